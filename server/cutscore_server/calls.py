@@ -17,6 +17,7 @@ from cutscore_api.v1.common_pb2 import Summary
 from cutscore_server.analyses.call import Call, Outcome
 from cutscore_server.analyses.sources import Source
 from cutscore_server.engines.compiled import when_compiling
+from cutscore_server.engines.stopping import stopped_by
 from cutscore_server.reports import text
 
 COMPILING = "Compiling for this machine, which is needed only once"
@@ -39,9 +40,9 @@ def answer(analysis: Analysis, spec: Any, call: Call) -> Answer:
 
     def say_compiling() -> None:
         with suppress(CutscoreError):  # the kernel may be another call's, and must not fail
-            call.progress(COMPILING, 0, 0)
+            call.report(COMPILING, 0, 0)
 
-    with when_compiling(say_compiling):
+    with when_compiling(say_compiling), stopped_by(call.check):
         outcome: Outcome = _part(f"analyses.{analysis.name}").analyse(spec, call)
     small = {name: t for name, t in outcome.tables.items() if isinstance(t, pa.Table)}
     settings = analysis.values(outcome.settings)
@@ -68,7 +69,7 @@ def warm_up(should_stop: Callable[[], bool]) -> None:
         for options, inputs in _part(f"analyses.{analysis.name}.warm_up").examples():
             if should_stop():
                 return
-            call = Call(Limits(), lambda *_: None)
+            call = Call(Limits())
             call.tables = {
                 name: Source(name, batches_of(table), call.limits, call.progress)
                 for name, table in inputs.items()

@@ -16,7 +16,6 @@ from cutscore_server.engines.oda.problem import Problem
 from cutscore_server.engines.oda.search import fit
 from cutscore_server.engines.oda.shape import Shape
 from cutscore_server.engines.oda.tally import Cases, tally
-from cutscore_server.engines.oda.work import unwatched
 from tests.oda import twins
 from tests.oda.problems import problem_of
 from tests.oda.twins import Case, Setup
@@ -160,9 +159,7 @@ def test_family_maxima_have_the_permutation_distribution(setup):
     rows = list(map(Case, range(6), actual.tolist(), weight.tolist()))
     problems = [problem_of(cases_of(column.tolist(), rows), setup) for column in columns]
     members = [Member(c, p, p.shape) for c, p in zip(columns, problems, strict=True)]
-    shuffles, observed = shuffled_maxima(
-        Cases(actual, 1, setup.classes, weight), members, unwatched
-    )
+    shuffles, observed = shuffled_maxima(Cases(actual, 1, setup.classes, weight), members)
     assert observed == pytest.approx(scores(rows), abs=1e-14)
     every = [max(scores(shuffled)) for shuffled in twins.relabellings(rows)]
     maxima = monte_carlo(shuffles, 0, DRAWS, 1, Stopping()).scores

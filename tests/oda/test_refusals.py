@@ -12,7 +12,9 @@ from hypothesis import strategies as st
 from cutscore import CancelledError, InputError, LimitError
 from cutscore import optimal_discriminant as oda
 from cutscore_server.analyses.oda import budget, study
+from cutscore_server.calls import warm_up
 from cutscore_server.engines.oda import search, tally
+from cutscore_server.engines.stopping import stopped_by
 from tests.support import row
 
 GOOD = {"x": [1, 2, 3, 4], "y": ["a", "a", "b", "b"]}
@@ -170,8 +172,8 @@ def test_long_work_stops_when_its_progress_is_refused(options):
     ("cases", "classes", "options"),
     [(3_000_000, 2, {"predictions": True}), (300, 15, {"loo_iterations": 1})],
 )
-def test_large_work_can_be_cancelled_within_a_second(cases, classes, options):
-    def progress(stage, done, total):
+def test_large_work_can_be_cancelled_within_a_second(cases, classes, options, monkeypatch):
+    def check():
         times.append(time.process_time())
         if times[-1] - times[0] > 4:
             raise CancelledError("CANCELLED", "Stopped.")
@@ -179,11 +181,12 @@ def test_large_work_can_be_cancelled_within_a_second(cases, classes, options):
     actual = np.arange(cases) % classes
     data = {"x": np.random.default_rng(1).normal(3 * actual), "y": actual}
     options = {"class_": "y", "loo": True, "iterations": 0} | options
-    oda(spread(3000), **options)  # compiles
-    times = []
+    warm_up(lambda: False)
+    monkeypatch.setattr("cutscore_server.calls.stopped_by", lambda _: stopped_by(check))
+    times = [time.process_time()]
     with suppress(CancelledError):
-        oda(data, progress=progress, **options)
-    assert np.diff(times).max() < 1
+        oda(data, **options)
+    assert np.diff([*times, time.process_time()]).max() < 1
 
 
 def test_bands_are_categories_and_so_are_dates_on_request():

@@ -19,14 +19,13 @@ from cutscore_server.analyses.sources import Source
 def run(request: Request, timeout: float | None, on_progress: OnProgress) -> Result:
     started = time.monotonic()
 
-    def progress(stage: str, done: int, total: int) -> None:
+    def check() -> None:
         if timeout is not None and time.monotonic() - started > timeout:
             raise deadline_passed(timeout)
-        on_progress(stage, done, total)
 
-    call = Call(Limits.from_environment(), progress, files=request.files)
+    call = Call(Limits.from_environment(), on_progress, check, files=request.files)
     call.tables = {
-        name: Source(name, (s for b in table.open() for s in sliced(b)), call.limits, progress)
+        name: Source(name, (s for b in table.open() for s in sliced(b)), call.limits, call.progress)
         for name, table in request.tables.items()
     }
     with call.resources:

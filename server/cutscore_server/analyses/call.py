@@ -13,6 +13,7 @@ import pyarrow as pa
 from cutscore_api.errors import InputError, no_scratch_space
 from cutscore_api.limits import Limits
 from cutscore_server.analyses.sources import Source
+from cutscore_server.engines.stopping import Check, checkpoint
 
 Item = TypeVar("Item")
 
@@ -50,15 +51,20 @@ class Call:
     """One call's inputs and surroundings. Close `resources` when its tables have been sent."""
 
     limits: Limits
-    # Takes a stage in words, steps done and steps in all (0 when unknown). It raises when the call
-    # is cancelled, so long work calls it several times a second, from any thread.
-    progress: Callable[[str, int, int], None]
+    # Takes a stage in words, steps done and steps in all (0 when unknown), from any thread.
+    report: Callable[[str, int, int], None] = lambda *_: None
+    check: Check = lambda: None
     # `data` can be read once, and only after the others.
     tables: Mapping[str, Source] = field(default_factory=dict)
     files: Mapping[str, bytes] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     resources: ExitStack = field(default_factory=ExitStack)
     _scratch_bytes: int = 0
+
+    def progress(self, stage: str, done: int, total: int) -> None:
+        """Also a checkpoint."""
+        checkpoint()
+        self.report(stage, done, total)
 
     @property
     def data(self) -> Source:

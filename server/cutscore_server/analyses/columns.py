@@ -87,6 +87,15 @@ class Column:
 
         return sorted(codes, key=place)
 
+    def ranked(
+        self, codes: Sequence[str], occurring: Iterable[int], skipped: Iterable[str]
+    ) -> tuple[Ints, list[str]]:
+        """Each code's place, or -1, among those that occur and are not missing; and those."""
+        present = {codes[place] for place in occurring} - set(skipped)
+        kept = self.in_order(code for code in present if not self.is_missing(code))
+        ranks = {code: rank for rank, code in enumerate(kept)}
+        return np.array([ranks.get(code, -1) for code in codes], np.int32), kept
+
     def labelled(self, codes: Sequence[str]) -> list[str]:
         """What to call each code. Codes that share a label are told apart."""
         names = [self.labels.get(code, code) for code in codes]
@@ -179,16 +188,22 @@ class Cells:
         codes = [*map(code_of, encoded.dictionary.to_pylist()), ""]
         return encoded.indices.cast(pa.int32()).fill_null(len(codes) - 1).to_numpy(), codes
 
+    def occurring(self) -> tuple[Ints, list[str], Ints]:
+        """`distinct`, and the places that some cell has."""
+        places, codes = self.distinct()
+        return places, codes, np.flatnonzero(np.bincount(places))
+
     def categories(self, missing: Iterable[str] = ()) -> tuple[Ints, list[str]]:
         """Each cell's place among the codes that occur, which are in order. Missing is -1."""
-        places, codes = self.distinct()
-        skipped = set(map(code_of, missing))
-        occurring = {codes[place] for place in np.flatnonzero(np.bincount(places))}
-        kept = self.column.in_order(
-            code for code in occurring - skipped if not self.column.is_missing(code)
-        )
-        ranks = {code: rank for rank, code in enumerate(kept)}
-        return np.array([ranks.get(code, -1) for code in codes], np.int32)[places], kept
+        places, codes, occurring = self.occurring()
+        ranks, kept = self.column.ranked(codes, occurring, map(code_of, missing))
+        return ranks.take(places), kept
+
+    def unlike(self, others: "Cells") -> Flags:
+        """Marks the cells that hold something, and not just what the others do."""
+        ours, theirs = _of_one_type([_decoded(self.array), _decoded(others.array)])
+        unequal = pc.and_(pc.not_equal(ours, theirs).fill_null(True), ours.is_valid())
+        return np.asarray(unequal.to_numpy(zero_copy_only=False))
 
     def text(self) -> pa.Array:
         """The cells as the user wrote them, for IDs and names."""
@@ -237,6 +252,8 @@ def _plain(array: pa.Array, column: Column) -> pa.Array:
 
 def _of_one_type(arrays: list[pa.Array]) -> list[pa.Array]:
     kinds = {array.type for array in arrays}
+    if len(kinds) == 1:
+        return arrays
     if pa.large_string() in kinds:
         return [array.cast(pa.large_string()) for array in arrays]
     common = pa.int64() if all(map(pa.types.is_integer, kinds)) else pa.float64()

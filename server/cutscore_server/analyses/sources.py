@@ -9,10 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cutscore_api.errors import InputError, quoted, suggestion
+from cutscore_api.errors import InputError, LimitError, quoted, suggestion
 from cutscore_api.limits import Limits
 from cutscore_server.analyses.columns import Cells, Column
+from cutscore_server.analyses.held import HeldCells
 
+MOST_WHOLE_ROWS = 1_000_000
 _NUMERIC = {pa.from_numpy_dtype(np.dtype(code)).id for code in ("?", *"bhiqBHIQ", "f2", "f4", "f8")}
 
 
@@ -121,21 +123,34 @@ class Source:
         if rows:
             yield Frame(held, first_row, rows)
 
-    def whole(self, columns: Iterable[Column] | None = None) -> dict[Column, Cells]:
-        """Every row of some columns, or of all, held in memory."""
-        wanted = list(dict.fromkeys(self.columns if columns is None else columns))
+    def held(self, columns: Iterable[Column]) -> dict[Column, HeldCells]:
+        """Every row of some columns, in memory."""
+        wanted = list(dict.fromkeys(columns))
         indices = [column.index for column in wanted]
         held, weight = [], 0
         for batch in self.batches():
-            held.append(batch.select(indices))
-            weight += held_bytes(held[-1])
+            kept = batch.select(indices)
+            weight += held_bytes(kept)
             self._limits.check("max_held_rows", self.rows_read)
             self._limits.check("max_held_bytes", weight)
-        rows = range(1, self.rows_read + 1)
+            if 2 * kept.get_total_buffer_size() < batch.get_total_buffer_size():
+                kept = pa.concat_batches([kept])  # a copy, or it would keep the other columns too
+            held.append(kept)
         return {
-            column: Cells.joined(column, [batch.column(place) for batch in held], rows)
+            column: HeldCells(column, [batch.column(place) for batch in held])
             for place, column in enumerate(wanted)
         }
+
+    def whole(self, columns: Iterable[Column] | None = None) -> dict[Column, Cells]:
+        """Some columns, or all, of a table that is short by its nature, such as the items."""
+        held = self.held(self.columns if columns is None else columns)
+        if self.rows_read > MOST_WHOLE_ROWS:
+            raise LimitError(
+                "TABLE_TOO_LONG",
+                f"The {self.name} table has {self.rows_read:,} rows, over the limit of "
+                f"{MOST_WHOLE_ROWS:,}. Check that it is the right one.",
+            )
+        return {column: cells.part(slice(None)) for column, cells in held.items()}
 
 
 def held_bytes(batch: pa.RecordBatch) -> int:

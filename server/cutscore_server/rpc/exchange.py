@@ -40,7 +40,7 @@ class Exchange:
         self.upload = Upload(analysis, requests, settings.limits)
         self._analysis = analysis
         self._settings = settings
-        self._call = Call(settings.limits, self._on_progress)
+        self._call = Call(settings.limits, self._on_progress, self._check)
         self._over = threading.Event()
         self._progress: tuple[str, int, int] | None = None
         self._work: Future[calls.Answer] | None = None
@@ -110,9 +110,11 @@ class Exchange:
             return self._settings.ran_too_long()
         return None
 
-    def _on_progress(self, stage: str, done: int, total: int) -> None:
+    def _check(self) -> None:
         if self._over.is_set():
             raise cancelled()
+
+    def _on_progress(self, stage: str, done: int, total: int) -> None:
         self._progress = stage, done, total
 
     def _compute(self) -> calls.Answer:

@@ -79,7 +79,8 @@ class Reader:
 
     def _block(self, frame: Frame | ExamineeRows, responses: Responses | None) -> Block:
         block = Block(frame.rows, form=self._form(frame), responses=responses)
-        cells = {name: frame[column] for name, column in self._columns.items()}
+        sends_ids = self._plan.settings.get("examinees")
+        cells = {n: frame[column] for n, column in self._columns.items() if n != "id" or sends_ids}
         for name in ("theta", "scale_score", "score", "se", "weight"):
             if name in cells:
                 setattr(block, name, self._numbers(name, cells[name]))
@@ -87,7 +88,7 @@ class Reader:
             self._convert_scale_scores(block, block.scale_score, cells)
         if "level" in cells:
             block.level = self._levels(cells["level"])
-        if "id" in cells and self._plan.settings.get("examinees"):
+        if "id" in cells:
             block.ids = cells["id"].text()
         block.groups = [self._group(frame[column]) for column in self.groups]
         if isinstance(frame, Frame) and self._layout and not isinstance(self._layout, Long):

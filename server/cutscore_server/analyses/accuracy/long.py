@@ -5,44 +5,50 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from cutscore_api.errors import InputError, quoted, suggestion
+from cutscore_api.errors import InputError, suggestion
 from cutscore_server.analyses.accuracy.coding import Coding
+from cutscore_server.analyses.accuracy.identities import keys_of, read_ids
 from cutscore_server.analyses.accuracy.layouts import coded
 from cutscore_server.analyses.call import Call
 from cutscore_server.analyses.columns import Cells, Column, means_no_number
+from cutscore_server.analyses.held import HeldCells
 from cutscore_server.analyses.sources import Frame, name_key
+from cutscore_server.engines import piecewise as pieces
 from cutscore_server.engines.accuracy.items import items_of_cells
-from cutscore_server.engines.accuracy.responses import Responses, number_in_order
-from cutscore_server.engines.arrays import Ints
+from cutscore_server.engines.accuracy.responses import Responses
+from cutscore_server.engines.arrays import Flags, Ints
 from cutscore_server.engines.parallel import ordered_map
 
-_FRAME_ROWS = 1 << 18
+# Codes are compared in Python, so fewer of them make a piece of work.
+_CELLS_A_CODE = 8
 
 
 @dataclass(frozen=True)
 class ExamineeRows:
     """Reads like a Frame with one row for each examinee."""
 
-    cells: dict[Column, Cells]
+    # Each column, and the row of it that speaks for each examinee.
+    columns: dict[Column, tuple[HeldCells, Ints]]
     rows: Ints  # where each examinee first appears
 
     def __getitem__(self, column: Column) -> Cells:
-        return self.cells[column]
+        cells, chosen = self.columns[column]
+        return cells.take(chosen)
 
 
 @dataclass(frozen=True)
 class Answers:
-    examinees: ExamineeRows
+    columns: dict[Column, tuple[HeldCells, Ints]]
+    first: Ints
     responses: Responses
 
     def blocks(self, size: int) -> Iterator[tuple[ExamineeRows, Responses]]:
-        everyone = self.examinees
-        for start in range(0, len(everyone.rows), size):
+        for start in range(0, len(self.first), size):
             part = slice(start, start + size)
-            cells = {c: Cells(c, v.array[part], v.rows[part]) for c, v in everyone.cells.items()}
-            yield ExamineeRows(cells, everyone.rows[part]), self.responses.rows(start, start + size)
+            columns = {c: (cells, chosen[part]) for c, (cells, chosen) in self.columns.items()}
+            examinees = ExamineeRows(columns, self.first[part] + 1)
+            yield examinees, self.responses.rows(start, start + size)
 
 
 @dataclass(frozen=True)
@@ -62,31 +68,26 @@ class Long:
 
         def reduced(frame: Frame) -> list[pa.Array]:
             cells = pa.array(self._cells(frame, form_of(frame)))
-            return [cells, _ids(frame[self.identity]), *(frame[c].array for c in details)]
+            return [cells, read_ids(frame[self.identity]), *(frame[c].array for c in details)]
 
         held, size = [], 0
-        for arrays in ordered_map(reduced, call.data.frames(_FRAME_ROWS)):
+        for arrays in ordered_map(reduced, call.data.frames(pieces.PIECE_ROWS)):
             held.append(arrays)
             size += sum(array.nbytes for array in arrays)
             call.limits.check("max_held_rows", call.data.rows_read)
             call.limits.check("max_held_bytes", size)
         if not held:
             raise InputError("NO_ROWS", "The data has no rows.")
-        rows, parts = range(1, call.data.rows_read + 1), list(map(list, zip(*held, strict=True)))
-        del held
-
-        def joined(column: Column) -> Cells:
-            call.progress("Sorting answers", 0, 0)
-            return Cells.joined(column, parts.pop(0), rows)
-
-        cells, ids = joined(self.response).array.to_numpy(), joined(self.identity)
-        examinee, first = _examinees(ids.array)
-        about = {self.identity: ids.take(first)}
-        about |= {column: self._one_each(joined(column), examinee, first) for column in details}
         call.progress("Sorting answers", 0, 0)
-        responses = Responses.from_long(examinee, cells, len(first))
+        by_frame, *others = zip(*held, strict=True)
+        cells = pieces.joined((array.to_numpy() for array in by_frame), call.data.rows_read)
+        ids, *about = map(HeldCells, (self.identity, *details), others)
+        del held, by_frame
+        examinee, bound = keys_of(ids)
+        responses, first = Responses.from_long(examinee, bound, np.require(cells, np.uint16, "W"))
+        columns = {c.column: (c, self._one_each(c, examinee, first)) for c in about}
         self._refuse_repeats(responses, examinee, cells)
-        return Answers(ExamineeRows(about, first + 1), responses)
+        return Answers(columns | {self.identity: (ids, first)}, first, responses)
 
     def _cells(self, frame: Frame, form: Ints | None) -> Ints:
         names = frame[self.item]
@@ -99,48 +100,47 @@ class Long:
         items = self.slots[0].take(place) if form is None else self.slots[form, place]
         return coded(frame[self.response], self.coding, items)
 
-    def _one_each(self, cells: Cells, examinee: Ints, first: Ints) -> Cells:
+    def _one_each(self, held: HeldCells, examinee: Ints, first: Ints) -> Ints:
         """An examinee's weight, group or score may be on any of their rows, or on all."""
-        places, codes = cells.distinct()
-        absent = {c for c in codes if cells.column.is_missing(c) or means_no_number(c)}
-        absent |= self.coding.missing
+
+        def unlike_first(rows: slice) -> Flags:
+            return held.part(rows).unlike(held.take(first.take(examinee[rows])))
+
+        in_doubt = pieces.joined(ordered_map(unlike_first, pieces.slices(len(held))), len(held))
+        for rows in pieces.slices(len(held)):
+            in_doubt[first[examinee[rows][in_doubt[rows]]]] = True
+        doubtful = pieces.places_of(in_doubt)
+        if not len(doubtful):
+            return first
+        chosen, stated = first.copy(), pieces.filled(len(first), -1, np.int32)
         ranks: dict[str, int] = {}
-        ranked = [-1 if code in absent else ranks.setdefault(code, len(ranks)) for code in codes]
-        value = np.array(ranked, np.int32)[places]
-        stated = np.flatnonzero(value >= 0)[::-1]
-        chosen = first.copy()
-        chosen[examinee[stated]] = stated
-        differs = (value >= 0) & (value != value[chosen][examinee])
-        cells.refuse(differs, "INCONSISTENT_EXAMINEE", "differs from this examinee's earlier rows.")
-        return cells.take(chosen)
+        for part in pieces.slices(len(doubtful), _CELLS_A_CODE):
+            cells, who = held.take(doubtful[part]), examinee[doubtful[part]]
+            places, codes = cells.distinct()
+            ranked = [
+                -1 if self._is_absent(held.column, code) else ranks.setdefault(code, len(ranks))
+                for code in codes
+            ]
+            value = np.array(ranked, np.int32)[places]
+            news = np.flatnonzero((value >= 0) & (stated[who] < 0))[::-1]  # the earliest wins
+            chosen[who[news]], stated[who[news]] = doubtful[part][news], value[news]
+            differs = (value >= 0) & (value != stated[who])
+            cells.refuse(
+                differs, "INCONSISTENT_EXAMINEE", "differs from this examinee's earlier rows."
+            )
+        return chosen
+
+    def _is_absent(self, column: Column, code: str) -> bool:
+        return column.is_missing(code) or means_no_number(code) or code in self.coding.missing
 
     def _refuse_repeats(self, responses: Responses, examinee: Ints, cells: Ints) -> None:
         item_of_cell = items_of_cells(self.coding.categories)
         if repeat := responses.first_repeat(item_of_cell):
-            same = np.isin(cells, np.flatnonzero(item_of_cell == repeat[1]))
-            first, second = np.flatnonzero(same & (examinee == repeat[0]))[:2] + 1
+            own = np.flatnonzero(item_of_cell == repeat[1])
+            same = pieces.piecewise(
+                lambda c, e: np.isin(c, own) & (e == repeat[0]), cells, examinee
+            )
+            first, second = pieces.places_of(same)[:2] + 1
             name = Cells(self.item, pa.array([self.coding.names[repeat[1]]]), [second])
             problem = f"is answered by the same examinee in row {first:,}. Keep one answer."
             raise name.error("REPEATED_ANSWER", 0, problem)
-
-
-def _ids(identity: Cells) -> pa.Array:
-    ids = identity.array
-    if not pa.types.is_integer(ids.type):
-        ids = pc.utf8_trim_whitespace(identity.text())
-        ids = pc.if_else(pc.equal(ids, ""), None, ids)
-    if ids.null_count:
-        problem = f"is no ID. Every answer needs its examinee in {quoted(identity.column.name)}."
-        identity.refuse(ids.is_null().to_numpy(zero_copy_only=False), "MISSING_ID", problem)
-    return ids
-
-
-def _examinees(ids: pa.Array) -> tuple[Ints, Ints]:
-    """Each row's examinee, numbered as they appear, and each examinee's first row."""
-    if pa.types.is_integer(ids.type):
-        low, high = (end.as_py() for end in pc.min_max(ids).values())
-        if high - low < len(ids) and high < 1 << 63:  # a table is then far quicker than hashing
-            keys = np.empty(len(ids), np.int32)
-            np.subtract(ids.to_numpy(), np.int64(low), out=keys, casting="unsafe")
-            return number_in_order(keys)
-    return number_in_order(ids.dictionary_encode().indices.to_numpy().copy())

@@ -15,7 +15,7 @@ def examples() -> Iterator[tuple[dict[str, Any], dict[str, pa.Table]]]:
     items = pa.table({"item": names, "b": b})
     wide = pa.table({"theta": theta, "g": right[:, 0], **dict(zip(names, right.T, strict=True))})
     examinee, item = np.indices(right.shape).reshape(2, -1)
-    long = pa.table({"id": examinee, "item": pa.array(names).take(item), "x": right.ravel()})
+    long = pa.table({"id": examinee * 1000, "item": pa.array(names).take(item), "x": right.ravel()})
     common = {"cuts": 0, "scaling": 1}
     methods = ["mislevy", "rudner", "lee", "livingston-lewis"]
     breakdowns = {"group": "g", "confidence": 0.9, "examinees": True, "conditional": True}

@@ -21,6 +21,7 @@ from cutscore_server.engines.oda.performance import (
     d_statistic,
     strength,
 )
+from cutscore_server.engines.piecewise import each_piece
 
 _SAMPLE_WORDS = {"train": "", "loo": "in leave-one-out, ", "holdout": "in the hold-out sample, "}
 _WHY_UNCLASSIFIED = {
@@ -59,14 +60,17 @@ def add_accuracy(finding: Finding, spec: OdaSpec, rows: Rows) -> None:
                 finding.notes += _notes(sample, study, count, plain)
             if sample == "train" and (order := scale_order(study, spec)):
                 summary["aggregated_ess"] = _add_aggregated(group, study, count, order, rows)
-    absent = np.isnan(study.attribute.values)
-    used = study.tally.cases if study.tally else 0
-    if study.tally is None:
-        count = np.ones(len(absent)) if study.sample.count is None else study.sample.count
-        used = int(np.nansum(count[~absent]))
+    used = study.tally.cases if study.tally else _cases_with_a_value(study)
     kind = "categorical" if study.attribute.categorical else "ordered"
     summaries[None].update(n=used, missing=study.sample.size - used, kind=kind)
     rows["summary"] += summaries.values()
+
+
+def _cases_with_a_value(study: Study) -> int:
+    present, count = ~np.isnan(study.attribute.values), study.sample.count
+    if count is None:
+        return int(np.count_nonzero(present))
+    return int(sum(each_piece(lambda n, kept: np.nansum(n[kept]), count, present)))
 
 
 def _by_group(

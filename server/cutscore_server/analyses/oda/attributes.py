@@ -8,9 +8,11 @@ import numpy as np
 
 from cutscore_api.errors import InputError
 from cutscore_api.options import number_text
-from cutscore_server.analyses.columns import Cells, code_of, number_of
+from cutscore_server.analyses.columns import code_of, number_of
+from cutscore_server.analyses.held import HeldCells
 from cutscore_server.analyses.oda.levels import Levels, read_levels, renumbered
 from cutscore_server.engines.arrays import Floats, Ints
+from cutscore_server.engines.piecewise import piecewise
 
 _UNSEEN = 0.0
 # Dates, times, and numbers with a comma, a currency or a percent sign: ordered, though not numbers.
@@ -36,7 +38,7 @@ class Attribute:
             return self.levels.names[int(value) - 1]
         return self.value_labels.get(number_text(value), number_text(value))
 
-    def read_alike(self, cells: Cells, missing: Sequence[str]) -> "Attribute":
+    def read_alike(self, cells: HeldCells, missing: Sequence[str]) -> "Attribute":
         """The same attribute in another sample, on this one's scale."""
         if self.levels is None:
             return replace(self, values=_finite_numbers(cells, missing))
@@ -46,10 +48,12 @@ class Attribute:
         if not self.categorical:
             problem = "is not one of this attribute's ordered levels. Correct it."
             cells.refuse(unseen, "UNKNOWN_LEVEL", problem)
-        return replace(self, values=np.where(unseen, _UNSEEN, _from_places(here)))
+        values = _from_places(here)
+        values[unseen] = _UNSEEN
+        return replace(self, values=values)
 
 
-def read_attribute(cells: Cells, missing: Sequence[str], categorical: bool | None) -> Attribute:
+def read_attribute(cells: HeldCells, missing: Sequence[str], categorical: bool | None) -> Attribute:
     """Where `categorical` is None, text and unordered factors are, and numbers are not."""
     column = cells.column
     declared = column.metadata
@@ -78,7 +82,7 @@ def read_attribute(cells: Cells, missing: Sequence[str], categorical: bool | Non
     return Attribute(column.name, values, value_labels=column.labels)
 
 
-def _finite_numbers(cells: Cells, missing: Sequence[str]) -> Floats:
+def _finite_numbers(cells: HeldCells, missing: Sequence[str]) -> Floats:
     values = cells.numbers(missing)
     problem = "is infinite, so no cut can be placed beside it. Replace it, or list it in `missing`."
     cells.refuse(np.isinf(values), "INFINITE_VALUE", problem)
@@ -86,7 +90,7 @@ def _finite_numbers(cells: Cells, missing: Sequence[str]) -> Floats:
 
 
 def _from_places(places: Ints) -> Floats:
-    return np.where(places < 0, np.nan, places + 1.0)
+    return piecewise(lambda part: np.where(part < 0, np.nan, part + 1.0), places)
 
 
 def _rise_as_numbers(levels: Sequence[str | float]) -> bool:
@@ -95,7 +99,7 @@ def _rise_as_numbers(levels: Sequence[str | float]) -> bool:
     return len(known) == len(numbers) and known == sorted(known)
 
 
-def _ranks(cells: Cells, missing: Sequence[str]) -> Attribute:
+def _ranks(cells: HeldCells, missing: Sequence[str]) -> Attribute:
     column = cells.column
     skipped = set(map(code_of, missing))
     declared = dict.fromkeys(map(code_of, column.metadata.levels))

@@ -8,6 +8,7 @@ from cutscore_server.analyses.oda.study import Study, shape_of
 from cutscore_server.engines.oda.family import Member, family_p, shuffled_maxima
 from cutscore_server.engines.oda.permutation import Stopping, monte_carlo
 from cutscore_server.engines.oda.work import Tick
+from cutscore_server.engines.piecewise import selected
 
 
 def add_family_p(
@@ -20,12 +21,12 @@ def add_family_p(
         if study.problem is not None:
             searched = shape_of(spec, study.attribute, sample.classes)
             shape = searched if study.given is None else study.problem.shape
-            members.append(Member(study.searched[sample.usable], study.problem, shape))
+            members.append(Member(selected(study.searched, sample.usable), study.problem, shape))
             rows.append(row)
     if not members:
         return
     cases = sample.cases(sample.usable, sample.actual, len(sample.classes))
-    shuffles, observed = shuffled_maxima(cases, members, tick)
+    shuffles, observed = shuffled_maxima(cases, members)
     limit = Stopping(seconds=spec.seconds or None)
     maxima = monte_carlo(shuffles, observed.max(), iterations, spec.seed, limit, tick).scores
     for row, p in zip(rows, family_p(maxima, observed, shuffles.tolerance), strict=True):

@@ -115,7 +115,7 @@ def _leave_one_out(
     if not (spec.loo_iterations or by_default):
         return
     iterations = spec.loo_iterations or budget.DEFAULT_LOO_ITERATIONS
-    if by_default and not is_cheap(problem, budget.LOO_TEST_STEPS / iterations, spec.seed, tick):
+    if by_default and not is_cheap(problem, budget.LOO_TEST_STEPS / iterations, spec.seed):
         finding.notes.append(
             "the work is large, so there is no loo_p. Set `loo_iterations` for one"
         )
@@ -132,10 +132,10 @@ def read_holdout(study: Study, holdout: Sample) -> tuple[Floats, Ints]:
     return values, renumbered(holdout.actual, study.classes.match(holdout.classes))
 
 
-def score_holdout(finding: Finding, holdout: Sample, tick: Tick) -> None:
+def score_holdout(finding: Finding, holdout: Sample) -> None:
     study = finding.study
     values, actual = read_holdout(study, holdout)
-    counts = tally_rows(holdout, values, actual, len(study.classes), tick)
+    counts = tally_rows(holdout, values, actual, len(study.classes))
     if counts is None:
         finding.notes.append("no hold-out case has both a value and a known class")
         return

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cutscore_server.analyses.columns import Cells, code_of, means_no_number, number_of
+from cutscore_server.analyses.columns import code_of, means_no_number, number_of
+from cutscore_server.analyses.held import HeldCells
 from cutscore_server.engines.arrays import Ints
 from cutscore_server.engines.lazy import lazy
+from cutscore_server.engines.piecewise import gathered
 
 # A logical column is read as 0 and 1.
 _LOGICAL = {"false": 0.0, "true": 1.0}
@@ -90,7 +92,7 @@ class Levels:
 
 def renumbered(places: Ints, new_places: Ints) -> Ints:
     """Looks each place up in `new_places`. -1, for missing, stays."""
-    return np.append(new_places, -1).astype(np.int32)[places]
+    return gathered(np.append(new_places, -1).astype(np.int32), places)
 
 
 def keeping(places: Ints, kept: Sequence[int] | Ints, total: int) -> Ints:
@@ -102,7 +104,7 @@ def keeping(places: Ints, kept: Sequence[int] | Ints, total: int) -> Ints:
     return renumbered(places, new_places)
 
 
-def read_levels(cells: Cells, missing: Sequence[str]) -> tuple[Ints, Levels]:
+def read_levels(cells: HeldCells, missing: Sequence[str]) -> tuple[Ints, Levels]:
     """Each cell's place among the levels that occur. Missing is -1."""
     numbers = {number_of(code_of(code)) for code in missing} - {None}
     places, codes = cells.categories(missing)

@@ -12,15 +12,15 @@ from cutscore_server.analyses.oda.study import Study
 from cutscore_server.analyses.tables import TEXT
 from cutscore_server.engines.arrays import Ints
 from cutscore_server.engines.oda.rule import UNCLASSIFIED
-from cutscore_server.engines.oda.tally import ranked
-from cutscore_server.engines.oda.work import Tick
+from cutscore_server.engines.piecewise import filled, gathered, selected, spread
+from cutscore_server.engines.sorting import sorted_rows
 
 _BATCH_ROWS = 1 << 16
 _SCHEMA = pa.schema(PREDICTIONS)
 
 
 def predictions(
-    finding: Finding, class_name: str, holdout: Sample | None, id_name: str, tick: Tick
+    finding: Finding, class_name: str, holdout: Sample | None, id_name: str
 ) -> Iterator[pa.RecordBatch]:
     """A row with a value gets a prediction even when it has no class."""
     study = finding.study
@@ -31,8 +31,8 @@ def predictions(
     for name, (sample, values, actual) in samples.items():
         classes = {"actual": actual}
         if name == "train" and finding.held_out is not None:
-            classes["loo_predicted"] = _by_row(study, finding.held_out, tick)
-        ids = found[0].text() if (found := sample.table.find(id_name)) else None
+            classes["loo_predicted"] = _by_row(study, finding.held_out)
+        ids = found[0] if (found := sample.table.find(id_name)) else None
         same = {"class_variable": class_name or None, "attribute": study.attribute.name}
         for start in range(0, len(values), _BATCH_ROWS):
             rows = slice(start, min(start + _BATCH_ROWS, len(values)))
@@ -47,7 +47,7 @@ def predictions(
                 "row": pa.array(np.arange(start + 1, rows.stop + 1)),
             }
             if ids is not None:
-                columns["id"] = ids[rows].cast(TEXT)
+                columns["id"] = ids.part(rows).text().cast(TEXT)
             if sample.group is not None and sample.groups is not None:
                 columns["group"] = _named(pa.array(sample.groups.names, TEXT), sample.group[rows])
             nothing = pa.nulls(size, TEXT)
@@ -58,18 +58,12 @@ def _named(names: pa.Array, places: Ints) -> pa.Array:
     return names.take(pa.array(places, mask=places < 0))
 
 
-def _by_row(study: Study, by_cell: Ints, tick: Tick) -> Ints:
+def _by_row(study: Study, by_cell: Ints) -> Ints:
     """A row's cell is its rank by value, stratum and weight, as every cell has a row."""
     values = study.attribute.values
     rows = (study.actual >= 0) & ~np.isnan(values)
     cases = study.sample.cases(rows, study.actual, len(study.classes))
-    tick(0)
-    key = ranked(values[rows], tick)[1] * (cases.groups * cases.classes) + cases.stratum
-    if cases.weight is not None:
-        weights, place = ranked(cases.weight, tick)
-        key = key * len(weights) + place
-    tick(0)
-    cell = ranked(key, tick)[1]
-    predicted = np.full(len(values), UNCLASSIFIED)
-    predicted[rows] = by_cell[cell]
+    cell = sorted_rows(selected(values, rows), *cases.keys()).ranks()
+    predicted = filled(len(values), UNCLASSIFIED, np.int8)
+    spread(gathered(by_cell, cell), rows, predicted)
     return predicted

@@ -10,12 +10,14 @@ from cutscore_api.errors import LimitError, quoted
 from cutscore_api.v1.oda_pb2 import OdaSpec
 from cutscore_server.analyses.call import Call
 from cutscore_server.analyses.columns import Cells, Column, means_no_number
+from cutscore_server.analyses.held import HeldCells
 from cutscore_server.analyses.oda.levels import Levels, keeping, read_levels
 from cutscore_server.analyses.sources import Source, name_key
 from cutscore_server.analyses.tables import counted
 from cutscore_server.engines.arrays import Flags, Floats, Ints
 from cutscore_server.engines.lazy import lazy
 from cutscore_server.engines.oda.tally import Cases
+from cutscore_server.engines.piecewise import each_piece, filled, piecewise, totals
 
 # Past this, log-factorials are too coarse to draw tables by.
 MAX_CASES = 1_000_000_000
@@ -45,18 +47,18 @@ class Table:
     def __init__(self, source: Source, columns: Iterable[Column], missing: MissingCodes) -> None:
         self.name = source.name
         self._source = source
-        self._cells = source.whole(columns)
+        self._cells = source.held(columns)
         self._missing = missing
         self.rows = source.rows_read
 
-    def find(self, name: str) -> tuple[Cells, list[str]] | None:
+    def find(self, name: str) -> tuple[HeldCells, list[str]] | None:
         """A column's cells and missing codes, if it was read."""
         column = self._source.find(name) if name else None
         if column is None or column not in self._cells:
             return None
         return self._cells[column], self._missing.of(column)
 
-    def __getitem__(self, name: str) -> tuple[Cells, list[str]]:
+    def __getitem__(self, name: str) -> tuple[HeldCells, list[str]]:
         column = self._source.column(name, "attribute")
         return self._cells[column], self._missing.of(column)
 
@@ -78,9 +80,9 @@ class Sample:
     @lazy
     def size(self) -> int:
         """Cases, used or not. A row with no count stands for one."""
-        return (
-            self.table.rows if self.count is None else int(np.nan_to_num(self.count, nan=1).sum())
-        )
+        if self.count is None:
+            return self.table.rows
+        return int(sum(each_piece(lambda count: np.nan_to_num(count, nan=1).sum(), self.count)))
 
     @lazy
     def usable(self) -> Flags:
@@ -88,17 +90,19 @@ class Sample:
 
     def cases(self, rows: Flags | None, actual: Ints, classes: int) -> Cases:
         """Some rows, or all, with their classes numbered as `actual` has them."""
-        stratum = actual if self.group is None else self.group * classes + actual
+        stratum = actual
+        if self.group is not None:
+            stratum = piecewise(lambda group, own: group * classes + own, self.group, actual)
         cases = Cases(stratum, len(self.groups or "1"), classes, self.weight, self.count)
         return cases if rows is None else cases.take(rows)
 
 
-def read_counts(cells: Cells, missing: Sequence[str]) -> Floats:
+def read_counts(cells: Cells | HeldCells, missing: Sequence[str]) -> Floats:
     count = cells.numbers(missing)
-    wrong = (count < 0) | (count > np.floor(count)) | np.isinf(count)
+    wrong = piecewise(lambda n: (n < 0) | (n > np.floor(n)) | np.isinf(n), count)
     problem = "is not a whole number of cases, 0 or more. For weights, use `weight`."
     cells.refuse(wrong, "BAD_COUNT", problem)
-    if np.nansum(np.minimum(count, MAX_CASES + 1)) > MAX_CASES:
+    if sum(each_piece(lambda n: np.nansum(np.minimum(n, MAX_CASES + 1)), count)) > MAX_CASES:
         raise LimitError(
             "TOO_MANY_CASES",
             f"Column {quoted(cells.column.name)} counts more than {MAX_CASES:,} cases, the limit.",
@@ -107,10 +111,10 @@ def read_counts(cells: Cells, missing: Sequence[str]) -> Floats:
     return count
 
 
-def _read_weights(cells: Cells, missing: Sequence[str], call: Call) -> Floats:
+def _read_weights(cells: HeldCells, missing: Sequence[str], call: Call) -> Floats:
     weight = cells.numbers(missing)
     cells.refuse(weight < 0, "BAD_WEIGHT", "is negative. Correct it, or list it in `missing`.")
-    extreme = (weight > _WEIGHT_RANGE) | ((weight > 0) & (weight < 1 / _WEIGHT_RANGE))
+    extreme = piecewise(lambda w: (w > _WEIGHT_RANGE) | ((w > 0) & (w < 1 / _WEIGHT_RANGE)), weight)
     cells.refuse(extreme, "BAD_WEIGHT", "is not a weight between 1e-100 and 1e100. Rescale it.")
     if zeros := int(np.count_nonzero(weight == 0)):
         call.note(f"Left out of the {cells.column.table}: {counted(zeros, 'row')} of weight 0.")
@@ -120,7 +124,7 @@ def _read_weights(cells: Cells, missing: Sequence[str], call: Call) -> Floats:
 def read_sample(table: Table, class_name: str | None, spec: OdaSpec, call: Call) -> Sample:
     count = read_counts(*found) if (found := table.find(spec.count)) else None
     if class_name is None:
-        return Sample(table, None, Levels((), ()), np.full(table.rows, -1, np.int32), count=count)
+        return Sample(table, None, Levels((), ()), filled(table.rows, -1, np.int32), count=count)
     cells, missing = table[class_name]
     actual, classes = read_levels(cells, missing)
     weight = _read_weights(*found, call) if (found := table.find(spec.weight)) else None
@@ -129,9 +133,9 @@ def read_sample(table: Table, class_name: str | None, spec: OdaSpec, call: Call)
     if group is not None:
         present.append(group >= 0)
     if present:
-        actual, classes = _occurring(np.where(np.all(present, axis=0), actual, -1), classes)
+        actual, classes = _occurring(actual, present, classes)
     if group is not None and groups is not None:
-        group, groups = _occurring(np.where(actual >= 0, group, -1), groups)
+        group, groups = _occurring(group, [actual >= 0], groups)
         call.limits.check("max_groups", len(groups))
     for code in filter(means_no_number, classes.codes):
         call.note(
@@ -142,6 +146,8 @@ def read_sample(table: Table, class_name: str | None, spec: OdaSpec, call: Call)
     return Sample(table, cells.column.name, classes, actual, groups, group, weight, count, ordered)
 
 
-def _occurring(places: Ints, levels: Levels) -> tuple[Ints, Levels]:
-    kept = np.flatnonzero(np.bincount(places + 1, minlength=len(levels) + 1)[1:])
+def _occurring(places: Ints, present: list[Flags], levels: Levels) -> tuple[Ints, Levels]:
+    """The places and levels of the rows that have everything in `present`."""
+    places = piecewise(lambda own, *has: np.where(np.all(has, axis=0), own, -1), places, *present)
+    kept = np.flatnonzero(totals(len(levels) + 1, lambda own: (own + 1,), places)[1:])
     return keeping(places, kept, len(levels)), levels.take(kept)

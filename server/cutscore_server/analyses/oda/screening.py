@@ -11,6 +11,7 @@ import pyarrow as pa
 from cutscore_api.errors import CutscoreError, InputError, LimitError, quoted
 from cutscore_api.v1.oda_pb2 import OdaSpec
 from cutscore_server.analyses.call import Call, Spool
+from cutscore_server.analyses.held import TooManyCodesError
 from cutscore_server.analyses.oda import budget
 from cutscore_server.analyses.oda.accuracy_rows import add_accuracy
 from cutscore_server.analyses.oda.description_rows import add_description
@@ -27,6 +28,7 @@ from cutscore_server.analyses.oda.study import Study, check_classes, study
 from cutscore_server.analyses.tables import counted
 from cutscore_server.engines.oda.work import Tick, TooLargeError
 from cutscore_server.engines.parallel import ordered_map
+from cutscore_server.engines.stopping import checkpoint
 
 Done = TypeVar("Done")
 
@@ -49,7 +51,7 @@ class Entry:
             return work()
         except TooLargeError as error:
             self.failure = LimitError("SEARCH_TOO_LARGE", f"Column {quoted(name)}: {error}.", name)
-        except InputError as error:
+        except (InputError, TooManyCodesError) as error:
             self.failure = error
         self.study = None
         return None
@@ -86,12 +88,9 @@ class Screening:
             check_holdout(sample, self._holdout)
         self.entries = [Entry(pairing) for pairing in question.pairings]
 
-        def tick(_: float) -> None:
-            call.progress("Tallying", 0, 0)
-
         def prepare(entry: Entry) -> int:
-            tick(0)
-            entry.study = entry.attempt(lambda: study(sample, entry.pairing, spec, tick))
+            call.progress("Tallying", 0, 0)
+            entry.study = entry.attempt(lambda: study(sample, entry.pairing, spec))
             if entry.study is not None:
                 entry.plan = budget.plan(entry.study, spec, spare_steps / len(self.entries))
             return entry.study.tally.held_bytes if entry.study and entry.study.tally else 0
@@ -117,9 +116,9 @@ class Screening:
 
         for finding in ordered_map(analyse, self.entries):
             if finding is not None and spool is not None and self.predicts:
-                for batch in predictions(finding, self._name, self._holdout, self._spec.id, tick):
+                for batch in predictions(finding, self._name, self._holdout, self._spec.id):
                     spool.append(batch)
-                    tick(0)
+                    checkpoint()
         analysed = [(e.study, e.rows["summary"][0]) for e in self.entries if e.study is not None]
         if self._family.iterations and analysed:
             add_family_p(analysed, self._family.iterations, self._spec, tick)
@@ -130,13 +129,13 @@ class Screening:
         spec, rows = self._spec, entry.rows
         finding = find(entry.study, entry.plan, spec, self._call, tick)
         if self._holdout is not None and self._sample.classes:
-            score_holdout(finding, self._holdout, tick)
+            score_holdout(finding, self._holdout)
         add_accuracy(finding, spec, rows)
         add_rules(finding, self._name, rows)
         add_inference(finding, spec, rows)
-        tick(0)
+        checkpoint()
         add_description(entry.study, spec, rows)
-        tick(0)
+        checkpoint()
         if missing := rows["summary"][0]["missing"]:
             entry.notes.append(f"{counted(missing, 'case')} left out as missing")
         entry.notes += finding.notes

@@ -19,7 +19,8 @@ from cutscore_server.engines.oda.rule import Rule
 from cutscore_server.engines.oda.search import MAX_CLASSES, check_size
 from cutscore_server.engines.oda.shape import Shape
 from cutscore_server.engines.oda.tally import Tally, tally
-from cutscore_server.engines.oda.work import Tick, TooLargeError
+from cutscore_server.engines.oda.work import TooLargeError
+from cutscore_server.engines.piecewise import piecewise, selected
 
 MAX_CATEGORIES = 100_000
 _MAX_WEIGHT_RATIO = 1e12
@@ -123,18 +124,16 @@ def complete_rows(usable: Flags, values: Floats) -> Flags | None:
     return None if usable.all() and not absent.any() else usable & ~absent
 
 
-def tally_rows(
-    sample: Sample, values: Floats, actual: Ints, classes: int, tick: Tick
-) -> Tally | None:
+def tally_rows(sample: Sample, values: Floats, actual: Ints, classes: int) -> Tally | None:
     rows = complete_rows(actual >= 0, values)
     if len(values) == 0 or (rows is not None and not rows.any()):
         return None
     return tally(
-        values if rows is None else values[rows], sample.cases(rows, actual, classes), tick
+        values if rows is None else selected(values, rows), sample.cases(rows, actual, classes)
     )
 
 
-def study(sample: Sample, pairing: Pairing, spec: OdaSpec, tick: Tick) -> Study:
+def study(sample: Sample, pairing: Pairing, spec: OdaSpec) -> Study:
     attribute = read_attribute(*sample.table[pairing.attribute], pairing.categorical)
     if attribute.levels is not None and len(attribute.levels) > MAX_CATEGORIES:
         raise TooLargeError(
@@ -142,20 +141,18 @@ def study(sample: Sample, pairing: Pairing, spec: OdaSpec, tick: Tick) -> Study:
             "Merge them, or give ordered values as numbers"
         )
     if pairing.given is not None:
-        return _given_rule(sample, *pairing.given.applied_to(attribute, sample.classes), spec, tick)
+        return _given_rule(sample, *pairing.given.applied_to(attribute, sample.classes), spec)
     classes, actual, notes = sample.classes, sample.actual, []
-    counts = tally_rows(sample, attribute.values, actual, len(classes), tick)
+    counts = tally_rows(sample, attribute.values, actual, len(classes))
     kept = np.flatnonzero(counts.count[-1].sum(axis=0)) if counts else np.zeros(0, np.int64)
     if 1 < len(kept) < len(classes):
         lost = [quoted(name) for place, name in enumerate(classes.names) if place not in kept]
         notes.append(f"it is missing for every case of class {', '.join(lost)}, which is left out")
         classes, actual = classes.take(kept), keeping(actual, kept, len(classes))
-        counts = tally_rows(sample, attribute.values, actual, len(classes), tick)
+        counts = tally_rows(sample, attribute.values, actual, len(classes))
     if counts is None or len(kept) < 2:
         where = "one class only" if counts else "no case that has a class"
         raise _no_rule(attribute, "ONE_CLASS", f"has values for {where}. Check the missing codes")
-    if spec.loo or spec.bootstrap:
-        counts = counts.with_cells(tick)
     shape = shape_of(spec, attribute, classes)
     problem = Problem(counts, shape, _objective(spec, classes, sample.groups))
     _check_has_rule(problem, attribute, classes, sample.groups)
@@ -205,16 +202,15 @@ def _check_has_rule(
 
 
 def _given_rule(
-    sample: Sample, rule: Rule, attribute: Attribute, classes: Levels, spec: OdaSpec, tick: Tick
+    sample: Sample, rule: Rule, attribute: Attribute, classes: Levels, spec: OdaSpec
 ) -> Study:
     """A given rule is tested as the only rule on an attribute whose values are its predictions."""
     if len(classes) > MAX_CLASSES:
         raise _no_rule(attribute, "BAD_RULE", f"has a rule with over {MAX_CLASSES} classes")
-    counts = tally_rows(sample, attribute.values, sample.actual, len(classes), tick)
-    predicted = rule.predict(attribute.values)
-    searched = np.where(predicted < 0, np.nan, predicted)
+    counts = tally_rows(sample, attribute.values, sample.actual, len(classes))
+    searched = piecewise(lambda p: np.where(p < 0, np.nan, p), rule.predict(attribute.values))
     found = Study(sample, attribute, classes, sample.actual, counts, None, searched, rule)
-    calls = tally_rows(sample, searched, sample.actual, len(classes), tick)
+    calls = tally_rows(sample, searched, sample.actual, len(classes))
     if calls is None or len(calls.values) < 2 or not calls.count[-1].all():
         return found
     shape = Shape(len(classes), direction=tuple(int(label) for label in calls.values))

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from cutscore_server.engines import piecewise as pieces
 from cutscore_server.engines.arrays import Flags, Ints
 from cutscore_server.engines.compiled import frozen, kernel
+from cutscore_server.engines.parallel import ordered_map
 
 Cells = NDArray[np.uint16]
 MOST_CELLS = 65_000
@@ -55,32 +57,70 @@ class Responses:
         return cls(starts, cells[: starts[-1]])
 
     @classmethod
-    def from_long(cls, examinee: Ints, cells: Cells | Ints, examinees: int) -> "Responses":
-        starts, ordered = np.zeros(examinees + 2, np.int64), np.empty(len(cells), np.uint16)
-        _gather(frozen(examinee), frozen(cells.astype(np.uint16, copy=False)), starts, ordered)
-        return cls(starts[:-1], ordered[: starts[-2]])
+    def from_long(cls, keys: Ints, bound: int, cells: Cells) -> tuple["Responses", Ints]:
+        """Gathers the answers by key, and gives each examinee's first row.
+
+        The keys, which are below `bound`, become the examinees' numbers in order of appearance.
+        """
+        numbers, first = pieces.filled(bound, -1, np.int32), np.empty(bound, np.int64)
+        counts, seen = pieces.filled(bound + 2, 0, np.int32), 0
+        for rows in pieces.slices(len(keys)):
+            seen = _number(keys, cells, rows.start, rows.stop, seen, numbers, first, counts[2:])
+        # A counting sort. Counts go two places on, so that filling leaves each start in its place.
+        starts = pieces.running_total(counts[: seen + 2])
+        ordered = pieces.filled(int(starts[-1]), 0, np.uint16)
+        for rows in pieces.slices(len(keys)):
+            _gather(keys[rows], cells[rows], starts[1:], ordered)
+        return cls(starts[:-1], ordered), first[:seen]
 
     def first_repeat(self, item_of_cell: Ints) -> tuple[int, int] | None:
         """An examinee who answers an item twice, and that item."""
-        found = _first_repeat(frozen(self.starts), frozen(self.cells), frozen(item_of_cell))
-        return None if found[0] < 0 else found
+        cells, items = frozen(self.cells), frozen(item_of_cell)
+
+        def search(rows: slice) -> tuple[int, int]:
+            examinee, item = _first_repeat(
+                frozen(self.starts[rows.start : rows.stop + 1]), cells, items
+            )
+            return rows.start + examinee, item
+
+        found = ordered_map(search, pieces.slices(len(self), 1 + len(cells) // len(self)))
+        return next((repeat for repeat in found if repeat[1] >= 0), None)
 
 
-def number_in_order(keys: Ints) -> tuple[Ints, Ints]:
-    """Renumbers small keys from 0 as they appear, in place. Also gives where each first appears."""
-    numbers = np.full(keys.max() + 1, -1, np.int32)
-    first = np.empty(len(numbers), np.int64)
-    return keys, first[: _number_in_order(keys, numbers, first)]
+def byte_hashes(content: NDArray[np.uint8], starts: Ints) -> Ints:
+    """A hash, 0 or more, of the bytes from each start to the next."""
+    return _byte_hashes(frozen(content), frozen(starts))
 
 
 @kernel
-def _number_in_order(keys: Ints, numbers: Ints, first: Ints) -> int:
-    seen = 0
-    for row in range(len(keys)):
+def _byte_hashes(content: NDArray[np.uint8], starts: Ints) -> Ints:
+    hashes = np.empty(len(starts) - 1, np.int32)
+    for i in range(len(hashes)):
+        mixed = np.uint64(0)
+        for at in range(starts[i], starts[i + 1]):
+            mixed = (mixed + content[np.uint64(at)]) * np.uint64(0x9E3779B97F4A7C15)
+        hashes[i] = mixed >> np.uint64(33)
+    return hashes
+
+
+@kernel
+def _number(
+    keys: Ints,
+    cells: Cells,
+    start: int,
+    stop: int,
+    seen: int,
+    numbers: Ints,
+    first: Ints,
+    counts: Ints,
+) -> int:
+    for row in range(start, stop):
         if numbers[keys[row]] < 0:
             numbers[keys[row]], first[seen] = seen, row
             seen += 1
         keys[row] = numbers[keys[row]]
+    for row in range(start, stop):
+        counts[keys[row]] += cells[row] != NOT_PRESENTED
     return seen
 
 
@@ -96,16 +136,11 @@ def _compact(by_item: Cells, starts: Ints, cells: Cells) -> None:
 
 
 @kernel
-def _gather(examinee: Ints, cells: Cells, starts: Ints, ordered: Cells) -> None:
-    # A counting sort. Counts go two places on, so that filling leaves each start in its place.
-    for row in range(len(cells)):
-        starts[examinee[row] + 2] += cells[row] != NOT_PRESENTED
-    for i in range(2, len(starts)):
-        starts[i] += starts[i - 1]
+def _gather(examinee: Ints, cells: Cells, next_place: Ints, ordered: Cells) -> None:
     for row in range(len(cells)):
         if cells[row] != NOT_PRESENTED:
-            ordered[starts[examinee[row] + 1]] = cells[row]
-            starts[examinee[row] + 1] += 1
+            ordered[next_place[examinee[row]]] = cells[row]
+            next_place[examinee[row]] += 1
 
 
 @kernel

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cutscore_server.engines import piecewise as pieces
 from cutscore_server.engines.arrays import Floats, Ints
 from cutscore_server.engines.compiled import kernel
 from cutscore_server.engines.lazy import lazy
 from cutscore_server.engines.oda.draws import hypergeometric, stream_key, uniform
-from cutscore_server.engines.oda.tally import Cells, Tally
-from cutscore_server.engines.oda.work import Tick, row_slices, unwatched, watched_zeros
+from cutscore_server.engines.oda.tally import Cases, Cells, Tally
+from cutscore_server.engines.sorting import sorted_rows
 
 _STEPS_PER_TABLE_CELL = 60.0
 
@@ -24,22 +25,21 @@ def row_steps(cases: float) -> float:
 
 
 @kernel
-def _shuffle(deck: Ints, group_ends: Ints, key: np.uint64) -> None:
+def _shuffle(deck: Ints, group_ends: Ints, key: np.uint64, start: int, stop: int) -> None:
+    """Fisher and Yates's swaps for some of the rows."""
     lanes = deck.shape[1]
     other = np.zeros(lanes, np.uint64)
-    start = 0
     for end in group_ends:
-        for row in range(start, end - 1):
+        for row in range(start, min(stop, end - 1)):
             for lane in range(lanes):
                 other[lane] = row + int(uniform(key, row * lanes + lane) * (end - row))
             for lane in range(lanes):
                 deck[row, lane], deck[other[lane], lane] = deck[other[lane], lane], deck[row, lane]
-        start = end
+        start = max(start, end)
 
 
 @kernel
-def deal(deck: Ints, value: Ints, stratum: Ints, weight: Floats, mass: Floats) -> None:
-    """Adds each row's card to `mass[value, stratum, lane]`. A value of -1 is missing."""
+def _deal(deck: Ints, value: Ints, stratum: Ints, weight: Floats, mass: Floats) -> None:
     for row in range(len(deck)):
         if value[row] >= 0:
             cell = mass[value[row]]
@@ -77,43 +77,46 @@ class Kinds:
 
     stratum: Ints
     weight: Floats
-    count: Ints
+    count: Floats
     classes: int
 
     @staticmethod
-    def of(
-        stratum: Ints, weight: Floats, count: Floats, classes: int, tick: Tick = unwatched
-    ) -> "Kinds":
+    def of(cases: Cases) -> "Kinds":
         """The distinct pairs, in order of stratum and weight."""
-        order = np.argsort(weight)
-        tick(0)
-        order = order[
-            np.argsort(stratum[order].astype(np.min_scalar_type(stratum.max())), kind="stable")
-        ]
-        tick(0)
-        stratum, weight = stratum[order].astype(np.int64), weight[order]
-        tick(0)
-        new = np.ones(len(order), np.bool_)
-        new[1:] = (stratum[1:] != stratum[:-1]) | (weight[1:] != weight[:-1])
-        starts = np.flatnonzero(new)
-        counts = np.add.reduceat(count[order], starts).astype(np.int64)
-        return Kinds(stratum[starts], weight[starts], counts, classes)
+        rows, count = sorted_rows(*cases.keys()).distinct(cases.count)
+        return Kinds(cases.strata_of(rows), cases.weights_of(rows), count, cases.classes)
 
     @lazy
     def group_ends(self) -> Ints:
-        return np.bincount(self.stratum // self.classes, self.count).cumsum().astype(np.int64)
+        def by_group(stratum: Ints, count: Floats) -> tuple[Ints, Floats]:
+            return stratum // self.classes, count
+
+        groups = self.stratum[-1] // self.classes + 1
+        return pieces.running_total(pieces.totals(groups, by_group, self.stratum, self.count))
+
+    @lazy
+    def _cards(self) -> Ints:
+        return pieces.repeated(pieces.counting(len(self.count), np.int32), self.count)
 
     def deck(self, lanes: int) -> Ints:
         """[row, lane]: each case's kind, in order."""
-        cards = np.repeat(np.arange(len(self.count), dtype=np.int32), self.count)
-        return np.repeat(cards[:, None], lanes, axis=1)
-
-    def shuffled(self, lanes: int, random: np.random.Generator, tick: Tick) -> Ints:
-        deck = self.deck(lanes)
-        tick(0)
-        _shuffle(deck, self.group_ends, stream_key(random))
-        tick(0)
+        deck = np.empty((len(self._cards), lanes), np.int32)
+        for rows in pieces.slices(len(deck), lanes):
+            deck[rows] = self._cards[rows, None]
         return deck
+
+    def shuffled(self, lanes: int, random: np.random.Generator) -> Ints:
+        deck, key = self.deck(lanes), stream_key(random)
+        for rows in pieces.slices(len(deck), lanes):
+            _shuffle(deck, self.group_ends, key, rows.start, rows.stop)
+        return deck
+
+    def dealt(self, deck: Ints, value: Ints, shape: tuple[int, int]) -> Floats:
+        """[value, stratum, lane]: the weight of the cards on rows of each value. -1 is missing."""
+        mass = pieces.filled((*shape, deck.shape[1]), 0)
+        for rows in pieces.slices(*deck.shape):
+            _deal(deck[rows], value[rows], self.stratum, self.weight, mass)
+        return mass
 
 
 class Dealer:
@@ -135,8 +138,9 @@ class Dealer:
     def _distinct_kinds(self) -> Kinds:
         tally = self._tally
         if tally.weighted:
-            return Kinds.of(*tally.cells[1:], tally.classes)
-        totals = tally.count[-1].ravel().astype(np.int64)
+            _, stratum, weight, size = tally.cells
+            return Kinds.of(Cases(stratum, tally.groups, tally.classes, weight, size))
+        totals = tally.count[-1].ravel()
         return Kinds(np.arange(self._strata), np.ones(len(totals)), totals, tally.classes)
 
     @lazy
@@ -146,17 +150,28 @@ class Dealer:
             return self._distinct_kinds
         # Rows need only be in order of group, which spares a sort.
         _, stratum, weight, size = tally.cells
-        return Kinds(stratum, weight, size.astype(np.int64), tally.classes)
+        return Kinds(stratum, weight, size, tally.classes)
 
     @lazy
-    def _sizes(self) -> Ints:
+    def _sizes(self) -> Floats:
         """[group, value]: the number of cases."""
-        return np.array(np.diff(np.einsum("kgc->gk", self._tally.count)), np.int64, order="C")
+        count = self._tally.count
+        sizes = np.empty((self._tally.groups, len(count) - 1))
+        for rows in pieces.slices(len(count) - 1, self._strata):
+            sizes[:, rows] = np.einsum("kgc->gk", count[1:][rows] - count[rows])
+        return sizes
 
     @lazy
     def _value_of_row(self) -> Ints:
-        values = np.arange(len(self._tally.values), dtype=np.int32)
-        return np.repeat(np.tile(values, self._tally.groups), self._sizes.ravel())
+        values = pieces.counting(self._sizes.size, np.int32)
+        values %= len(self._tally.values)
+        return pieces.repeated(values, self._sizes.ravel())
+
+    @lazy
+    def _rows_by_value(self) -> Ints:
+        value = self._value_of_row
+        rows = pieces.counting(len(value))
+        return sorted_rows(value, rows).order if self._tally.groups > 1 else rows
 
     def _tables(self, lanes: int, random: np.random.Generator) -> Floats:
         """[value, kind, lane]: counts."""
@@ -164,11 +179,10 @@ class Dealer:
         table = np.zeros((self._sizes.shape[1], len(kinds.count), lanes))
         starts = np.searchsorted(kinds.stratum // kinds.classes, np.arange(len(self._sizes) + 1))
         for sizes, first, stop in zip(self._sizes, starts, starts[1:], strict=False):
-            counts = kinds.count[first:stop].astype(np.float64)
-            _draw_tables(sizes.astype(np.float64), counts, stream_key(random), first, table)
+            _draw_tables(sizes, kinds.count[first:stop], stream_key(random), first, table)
         return table
 
-    def masses(self, lanes: int, random: np.random.Generator, tick: Tick) -> Floats:
+    def masses(self, lanes: int, random: np.random.Generator) -> Floats:
         """[value, stratum, lane]: the weight that each shuffle puts in each cell."""
         kinds = self.kinds
         if self._by_table:
@@ -177,28 +191,21 @@ class Dealer:
             if self._tally.weighted:
                 return np.add.reduceat(table * kinds.weight[:, None], starts, axis=1)
             return table
-        deck, value = kinds.shuffled(lanes, random, tick), self._value_of_row
-        tick(0)
-        mass = watched_zeros((len(self._tally.values), self._strata, lanes), tick)
-        for rows in row_slices(len(deck), tick, lanes):
-            deal(deck[rows], value[rows], kinds.stratum, kinds.weight, mass)
-        return mass
+        shape = len(self._tally.values), self._strata
+        return kinds.dealt(kinds.shuffled(lanes, random), self._value_of_row, shape)
 
-    def cells(self, lanes: int, random: np.random.Generator, tick: Tick) -> Cells:
+    def cells(self, lanes: int, random: np.random.Generator) -> Cells:
         """Each shuffle as cells in order of value. Every array is [lane, cell]."""
         kinds = self.kinds
         if self._by_table:
-            count = self._tables(lanes, random).reshape(-1, lanes).T
-            value, kind = np.divmod(np.arange(self.terms), len(kinds.count))
-            kind = np.tile(kind, (lanes, 1))
+            count = self._tables(lanes, random).reshape(-1, lanes).T.ravel()
+            value, kind = np.divmod(np.tile(np.arange(self.terms), lanes), len(kinds.count))
         else:
-            deck = kinds.shuffled(lanes, random, tick)
-            order = np.argsort(self._value_of_row, kind="stable")
-            value, kind = self._value_of_row[order].astype(np.int64), deck[order].T
-            count = np.ones((lanes, self.terms))
-        tick(0)
-        kind, count = np.ascontiguousarray(kind), np.ascontiguousarray(count)
-        tick(0)
-        stratum = kinds.stratum[kind]
-        tick(0)
-        return Cells(np.tile(value, (lanes, 1)), stratum, kinds.weight[kind], count)
+            order = self._rows_by_value
+            deck, count = kinds.shuffled(lanes, random), pieces.filled(lanes * self.terms, 1)
+            value, kind = np.empty((2, lanes, self.terms), np.int64)
+            for rows in pieces.slices(self.terms, lanes):
+                value[:, rows], kind[:, rows] = self._value_of_row[order[rows]], deck[order[rows]].T
+            kind = kind.ravel()
+        stratum, weight = pieces.gathered(kinds.stratum, kind), pieces.gathered(kinds.weight, kind)
+        return Cells(value, stratum, weight, count).each(lambda part: part.reshape(lanes, -1))

@@ -8,8 +8,9 @@ from cutscore_server.engines.arrays import Floats, Ints
 from cutscore_server.engines.compiled import kernel
 from cutscore_server.engines.oda.problem import Problem
 from cutscore_server.engines.oda.single_cut import Sides, cut_score
-from cutscore_server.engines.oda.tally import cases_below
+from cutscore_server.engines.oda.tally import cases_at
 from cutscore_server.engines.oda.work import PIECE_STEPS, Tick, spans, unwatched
+from cutscore_server.engines.piecewise import running_total
 
 # Chances below this underflow, so a smaller p is reported as this upper bound.
 SMALLEST_P = 1e-290
@@ -41,7 +42,7 @@ def _has_one_cut(problem: Problem) -> bool:
 def _steps(problem: Problem, observed: float) -> float:
     tally = problem.tally
     smaller = float(tally.count[-1].min())
-    sizes = np.diff(cases_below(tally.count))
+    sizes = cases_at(tally.count)
     if not _has_one_cut(problem):
         ways = np.log(np.minimum(np.sort(sizes)[:-1], smaller) + 1).sum()
         if ways > 40 or problem.values * min(sizes.max(), smaller) > _MAX_LOG_WAYS:
@@ -89,7 +90,7 @@ def _crossing_chance(problem: Problem, floor: float, tick: Tick) -> float:
     total, worth = count[-1, 0, rare], problem.scale[0, [rare, 1 - rare]]
     if rare == 1:
         sides = Sides(sides.second_below, sides.first_below, sides.degenerate)
-    below = cases_below(count)
+    below = np.append(0.0, running_total(cases_at(count)))
     alive, first, chance = np.ones(1), 0, 0.0
     steps = _steps(problem, floor) / (problem.values - 1)
     for piece in spans(problem.values - 1, steps):

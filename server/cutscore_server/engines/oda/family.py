@@ -5,25 +5,28 @@ Young's single-step maximum).
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cutscore_server.engines import piecewise as pieces
 from cutscore_server.engines.arrays import Floats, Ints
 from cutscore_server.engines.lazy import lazy
 from cutscore_server.engines.oda import single_cut
-from cutscore_server.engines.oda.dealing import Kinds, deal, row_steps
+from cutscore_server.engines.oda.dealing import Kinds, row_steps
 from cutscore_server.engines.oda.lanes import best_in_lanes, lane_count, lane_steps
 from cutscore_server.engines.oda.permutation import Shuffles, sum_tolerance
 from cutscore_server.engines.oda.problem import Problem, scales
 from cutscore_server.engines.oda.shape import Shape
-from cutscore_server.engines.oda.tally import Cases, ranked, stable_by_key
+from cutscore_server.engines.oda.tally import Cases
 from cutscore_server.engines.oda.work import Tick
+from cutscore_server.engines.sorting import sorted_rows
+from cutscore_server.engines.stopping import checkpoint
 
 MAX_FAMILY_CELLS = 200_000_000
 _STEPS_PER_DEALT_ROW = 1.0
 _ROWS_IN_CACHE = 100_000
-_MEMBERS_BETWEEN_TICKS = 16
+_MEMBERS_IN_A_PIECE = 16
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,9 @@ class _Shuffled:
 
     @lazy
     def signed_weights(self) -> Floats:
-        return np.where(self.kinds.stratum == 0, self.kinds.weight, -self.kinds.weight)[self.deck]
+        kinds = self.kinds
+        signed = pieces.piecewise(lambda s, w: np.where(s == 0, w, -w), kinds.stratum, kinds.weight)
+        return pieces.gathered(signed, self.deck)
 
 
 class _Scorer:
@@ -65,69 +70,58 @@ class _Scorer:
         self._code = code
         self.cells = member.problem.values * cases.groups * cases.classes + 3 * member.shape.edges
         if self._single:
-            rows = np.arange(len(code))
-            order = stable_by_key(rows, code.astype(np.int64) + 1, member.problem.values + 1)
+            order = sorted_rows(code, pieces.counting(len(code))).order
             self._rows = order[np.count_nonzero(code < 0) :]
-            self._cut_follows = np.append(np.diff(code[self._rows]) > 0, False)
+            self._cut_follows = np.roll(pieces.changes(pieces.gathered(code, self._rows)), -1)
+            self._cut_follows[-1] = False
             self._sides, self.cells = single_cut.Sides.of(member.shape), 0
 
-    def __call__(self, shuffled: _Shuffled, tick: Tick) -> Floats:
+    def __call__(self, shuffled: _Shuffled) -> Floats:
         deck, kinds, scoring = shuffled.deck, shuffled.kinds, self._problem.scoring
         lanes, groups, classes = deck.shape[1], self._cases.groups, self._cases.classes
         if self._single:
-            best = np.empty(lanes)
             dealt = shuffled.signed_weights
-            single_cut.score_dealt(dealt, self._rows, self._cut_follows, scoring, self._sides, best)
-            return best
-        mass = np.zeros((self._problem.values, groups * classes, lanes))
-        deal(deck, self._code, kinds.stratum, kinds.weight, mass)
+            return single_cut.score_dealt(
+                dealt, self._rows, self._cut_follows, scoring, self._sides
+            )
+        mass = kinds.dealt(deck, self._code, (self._problem.values, groups * classes))
         # With missing values, each shuffle leaves its own class sizes.
-        size = mass.sum(axis=0, keepdims=True)
         if scoring.per_case:
-            size[:] = 0
-            deal(deck, np.minimum(self._code, 0), kinds.stratum, np.ones_like(kinds.weight), size)
-        size = np.ascontiguousarray(size[0].T).reshape(-1, classes)
+            heads = replace(kinds, weight=pieces.filled(len(kinds.weight), 1))
+            size = heads.dealt(deck, np.minimum(self._code, 0), (1, groups * classes))[0]
+        else:
+            size = np.sum(list(pieces.each_piece(lambda part: part.sum(axis=0), mass)), axis=0)
+        size = np.ascontiguousarray(size.T).reshape(-1, classes)
         scale = scales(size, size, scoring).reshape(lanes, groups, classes)
-        return best_in_lanes(mass, scale, self._shape.graph, tick)
+        return best_in_lanes(mass, scale, self._shape.graph)
 
 
-def shuffled_maxima(cases: Cases, members: Sequence[Member], tick: Tick) -> tuple[Shuffles, Floats]:
+def shuffled_maxima(cases: Cases, members: Sequence[Member]) -> tuple[Shuffles, Floats]:
     """The maximum under no effect, and each member's observed score on the same terms."""
-    rows = len(cases.stratum)
-    weight = np.ones(rows) if cases.weight is None else cases.weight
-    count = np.ones(rows) if cases.count is None else cases.count
-    tick(0)
-    kinds = Kinds.of(cases.stratum, weight, count, cases.classes, tick)
-    tick(0)
-    codes, scorers = [], []
-    for member in members:
-        codes.append(_codes(member, tick))
-        tick(0)
-    keys = (_fingerprints(codes, tick), *(() if cases.weight is None else (weight,)), cases.stratum)
-    order = _in_order_of(keys, tick)
-    tick(0)
-    order = np.repeat(order, count[order].astype(np.int64))
-    for member, code in zip(members, codes, strict=True):
-        tick(0)
-        scorers.append(_Scorer(member, code[order], cases))
-    tick(0)
+    kinds, codes = Kinds.of(cases), [_codes(member) for member in members]
+    order = sorted_rows(*cases.keys(), pieces.piecewise(_fingerprints, *codes)).order
+    if cases.count is not None:
+        order = pieces.repeated(order, pieces.gathered(cases.count, order))
+    scorers = [
+        _Scorer(member, pieces.gathered(code, order), cases)
+        for member, code in zip(members, codes, strict=True)
+    ]
 
     def scores(deck: Ints) -> Floats:
         shuffled, found = _Shuffled(kinds, deck), np.empty((len(scorers), deck.shape[1]))
         for place, scorer in enumerate(scorers):
-            found[place] = scorer(shuffled, tick)
-            if place % _MEMBERS_BETWEEN_TICKS == 0 or len(deck) > _ROWS_IN_CACHE:
-                tick(0)
+            checkpoint()
+            found[place] = scorer(shuffled)
         return found
 
     def draw(lanes: int, random: np.random.Generator, _: Tick) -> Floats:
-        return np.asarray(scores(kinds.shuffled(lanes, random, tick)).max(axis=0))
+        return np.asarray(scores(kinds.shuffled(lanes, random)).max(axis=0))
 
     problems = [member.problem for member in members]
     steps = family_steps(problems, len(order))
     # Wider than the cache would choose, since every member costs a call from Python.
     cells = len(order) + max(scorer.cells for scorer in scorers)
-    lanes = lane_count(cells, steps * min(1, _MEMBERS_BETWEEN_TICKS / len(members)), widen=4)
+    lanes = lane_count(cells, steps * min(1, _MEMBERS_IN_A_PIECE / len(members)), widen=4)
     tolerance = max(sum_tolerance(problem, len(order)) for problem in problems)
     return Shuffles(draw, lanes, steps, tolerance, "family"), scores(kinds.deck(1))[:, 0]
 
@@ -137,26 +131,17 @@ def family_p(maxima: Floats, observed: Floats, tolerance: float) -> Floats:
     return (reached + 1) / (len(maxima) + 1)
 
 
-def _codes(member: Member, tick: Tick) -> Ints:
+def _codes(member: Member) -> Ints:
+    """Each row's place among the distinct values, or -1."""
     present = ~np.isnan(member.values)
-    code = np.full(len(present), -1, np.int32)
-    code[present] = ranked(member.values[present], tick)[1]
+    code = pieces.filled(len(present), -1, np.int32)
+    pieces.spread(sorted_rows(pieces.selected(member.values, present)).ranks(), present, code)
     return code
 
 
-def _in_order_of(keys: Sequence[Ints | Floats], tick: Tick) -> Ints:
-    """`np.lexsort`, which sorts by the last key first, in shorter steps."""
-    order = np.arange(len(keys[0]))
-    for key in keys:
-        order = stable_by_key(order, ranked(key, tick)[1], len(key))
-        tick(0)
-    return order
-
-
-def _fingerprints(codes: Sequence[Ints], tick: Tick) -> Ints:
+def _fingerprints(*codes: Ints) -> Floats:
     """A number for each row that depends only on its values, to put rows in a standard order."""
     prints = np.zeros(len(codes[0]), np.int64)
     for code in codes:
         prints = (prints ^ (prints >> 29) ^ code) * 0x5851F42D4C957F2D + 1
-        tick(0)
-    return prints
+    return prints.astype(np.float64)

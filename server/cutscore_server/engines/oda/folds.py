@@ -8,6 +8,7 @@ value settles nearly every fold. The rest, where predictions tie, are searched a
 steps from Python, a piece at a time, so that a large problem can be cancelled.
 """
 
+from operator import itemgetter
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -21,7 +22,9 @@ from cutscore_server.engines.oda.sweeps import BACKWARD, FORWARD, best_scores, w
 from cutscore_server.engines.oda.tally import Blocks, Cells
 from cutscore_server.engines.oda.ties import choose
 from cutscore_server.engines.oda.walk import optimum
-from cutscore_server.engines.oda.work import Tick, spans
+from cutscore_server.engines.oda.work import spans
+from cutscore_server.engines.piecewise import slices
+from cutscore_server.engines.stopping import checkpoint
 
 # Folds not yet classified. The second kind is certain to be wrong.
 UNSETTLED, UNSETTLED_MISS = -2, -3
@@ -76,12 +79,12 @@ def _by_node(mass: Floats, scale: Floats, graph: Graph, step: int) -> Floats:
     return turned
 
 
-def _watched_by_node(mass: Floats, scale: Floats, graph: Graph, step: int, tick: Tick) -> Floats:
-    best = watched_best_scores(mass, scale, graph, step, tick)[0]
+def _watched_by_node(mass: Floats, scale: Floats, graph: Graph, step: int) -> Floats:
+    best = watched_best_scores(mass, scale, graph, step)[0]
     turned = np.empty(best.shape[::-1])
     for piece in spans(len(best), _STEPS_PER_CELL * len(turned), _ROWS_TURNED_TOGETHER):
         _turn(best, piece.start, piece.stop, turned)
-        tick(0)
+        checkpoint()
     return turned
 
 
@@ -162,16 +165,17 @@ def watched_screen(
     folds: Cells,
     actual: int,
     typical_weight: float,
-    tick: Tick,
 ) -> Ints:
     table = _new_screen(blocks, scoring, actual, typical_weight)
-    below = _watched_by_node(blocks.mass, table.scale, graph, FORWARD, tick)
-    above = _watched_by_node(blocks.mass, table.scale, graph, BACKWARD, tick)
+    below = _watched_by_node(blocks.mass, table.scale, graph, FORWARD)
+    above = _watched_by_node(blocks.mass, table.scale, graph, BACKWARD)
     for piece in spans(len(graph.label), _STEPS_PER_CELL * len(fate)):
         _fill_screen(blocks.mass, graph, fate, below, above, (piece.start, piece.stop), table)
-        tick(0)
+        checkpoint()
     predicted = np.empty(len(folds.value), np.int64)
-    _read_screen(blocks, graph, scoring, fate, folds, actual, table, predicted)
+    for rows in slices(len(predicted)):
+        some = folds.each(itemgetter(rows))
+        _read_screen(blocks, graph, scoring, fate, some, actual, table, predicted[rows])
     return predicted
 
 
@@ -242,13 +246,11 @@ def refit(blocks: Blocks, graph: Graph, scoring: Scoring, fold: Fold) -> tuple[i
     return _classify(rest, scale, graph, scoring, above, blocks.mass[-1], fold)
 
 
-def watched_refit(
-    blocks: Blocks, graph: Graph, scoring: Scoring, fold: Fold, tick: Tick
-) -> tuple[int, int]:
+def watched_refit(blocks: Blocks, graph: Graph, scoring: Scoring, fold: Fold) -> tuple[int, int]:
     rest, scale = _without(blocks, scoring, fold)
     if len(rest.low) == 0:
         return UNCLASSIFIED, 0
-    above = watched_best_scores(rest.mass, scale, graph, BACKWARD, tick)
+    above = watched_best_scores(rest.mass, scale, graph, BACKWARD)
     return _classify(rest, scale, graph, scoring, above, blocks.mass[-1], fold)
 
 

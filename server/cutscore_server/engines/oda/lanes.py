@@ -9,7 +9,8 @@ from cutscore_server.engines.oda.search import search_steps
 from cutscore_server.engines.oda.shape import Graph
 from cutscore_server.engines.oda.sweeps import BACKWARD, best_scores
 from cutscore_server.engines.oda.walk import optimum
-from cutscore_server.engines.oda.work import Tick, spans
+from cutscore_server.engines.oda.work import spans
+from cutscore_server.engines.stopping import checkpoint
 
 _STEPS_PER_LANE_EDGE = 0.5
 _FEWEST_LANES = 32
@@ -35,7 +36,7 @@ def lane_count(cells: int, steps: float, widen: int = 1) -> int:
     return max(1, min(wanted, _MAX_CELLS // cells, int(_MAX_BATCH_STEPS / steps)))
 
 
-def best_in_lanes(mass: Floats, scale: Floats, graph: Graph, tick: Tick) -> Floats:
+def best_in_lanes(mass: Floats, scale: Floats, graph: Graph) -> Floats:
     """Takes `mass[value, stratum, lane]` and `scale[lane, group, class]`."""
     lanes, groups, classes = scale.shape
     best = np.empty(lanes)
@@ -47,7 +48,7 @@ def best_in_lanes(mass: Floats, scale: Floats, graph: Graph, tick: Tick) -> Floa
         for piece in spans(len(mass), _STEPS_PER_LANE_EDGE * reach.size, _FEWEST_VALUES):
             part = mass[piece.start : piece.stop]
             latest = _sweep_lanes(part, worth, graph, running, reach, latest)
-            tick(0)
+            checkpoint()
         np.max(latest[graph.accepting], axis=0, out=best)
     else:
         running = np.zeros((lanes, len(mass) + 1, mass.shape[1]))

@@ -4,15 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cutscore_server.engines import piecewise as pieces
 from cutscore_server.engines.arrays import Flags, Floats, Ints
 from cutscore_server.engines.oda import folds as kernels
 from cutscore_server.engines.oda.problem import Problem
 from cutscore_server.engines.oda.rule import midpoint
 from cutscore_server.engines.oda.search import Fit, blocks_between, search_steps
-from cutscore_server.engines.oda.tally import Blocks, cases_below
+from cutscore_server.engines.oda.tally import Blocks, cases_at
 from cutscore_server.engines.oda.ties import MAX_TIE_STEPS, STEPS_PER_TIE_STEP
 from cutscore_server.engines.oda.work import Tick, TooLargeError, spans, unwatched
 from cutscore_server.engines.parallel import ordered_map
+from cutscore_server.engines.sorting import sorted_rows
+from cutscore_server.engines.stopping import checkpoint
 
 MAX_REFIT_STEPS = 1e12
 _REFITS_WORTH_A_SCREEN = 16
@@ -37,17 +40,18 @@ def leave_one_out_steps(problem: Problem) -> float:
 
 def fates(blocks: Blocks, categorical: bool) -> Ints:
     """What becomes of each block when a case in it is held out."""
-    sizes = np.diff(cases_below(blocks.size))
-    fate = np.full(len(sizes), kernels.STAYS)
-    alone = np.flatnonzero(sizes == 1)
+    alone = cases_at(blocks.size) == 1
     if categorical:
-        fate[alone] = kernels.VANISHES
-        return fate
-    inner = alone[(alone > 0) & (alone < len(sizes) - 1)]
-    lower = _at_most_midpoint(blocks.low[inner], blocks.high[inner - 1], blocks.low[inner + 1])
-    fate[inner] = np.where(lower, kernels.JOINS_BELOW, kernels.JOINS_ABOVE)
-    fate[alone[alone == 0]] = kernels.JOINS_ABOVE
-    fate[alone[alone == len(sizes) - 1]] = kernels.JOINS_BELOW
+        return np.where(alone, kernels.VANISHES, kernels.STAYS)
+    fate = np.empty(len(alone), np.int64)
+    for rows in pieces.slices(len(alone)):
+        fate[rows] = kernels.STAYS
+        inner = np.flatnonzero(alone[rows]) + rows.start
+        inner = inner[(inner > 0) & (inner < len(alone) - 1)]
+        lower = _at_most_midpoint(blocks.low[inner], blocks.high[inner - 1], blocks.low[inner + 1])
+        fate[inner] = np.where(lower, kernels.JOINS_BELOW, kernels.JOINS_ABOVE)
+    for end, neighbour in ((0, kernels.JOINS_ABOVE), (-1, kernels.JOINS_BELOW)):
+        fate[end] = neighbour if alone[end] else kernels.STAYS
     return fate
 
 
@@ -58,6 +62,7 @@ def _at_most_midpoint(values: Floats, low: Floats, high: Floats) -> Flags:
     size = np.maximum(np.abs(low), np.abs(high))
     whole = (low == np.rint(low)) & (high == np.rint(high)) & (size < 2**52)
     for i in np.flatnonzero((np.abs(values - middle) <= 4 * np.spacing(size)) & ~whole):
+        checkpoint()
         lower[i] = values[i] <= midpoint(low[i], high[i])
     return lower
 
@@ -75,10 +80,9 @@ def leave_one_out(problem: Problem, trained: Fit, tick: Tick = unwatched) -> Lea
         lone = np.searchsorted(cells.value, _lone_values(problem, trained))
         run.refit(lone, None)
     for actual in range(problem.tally.classes):
-        tick(0)
         members = cells.stratum == actual
         members[lone] = False
-        run.settle(np.flatnonzero(members), actual)
+        run.settle(pieces.places_of(members), actual)
     return LeaveOneOut(run.predicted, run.ties_settled)
 
 
@@ -94,7 +98,7 @@ class _Run:
     def __init__(self, problem: Problem, trained: Fit, tick: Tick) -> None:
         self.problem, self.through, self.tick = problem, trained.through, tick
         self.cells = problem.tally.cells
-        self.predicted = np.full(len(self.cells.value), kernels.UNSETTLED)
+        self.predicted = pieces.filled(len(self.cells.value), kernels.UNSETTLED, np.int64)
         self.ties_settled = True
         self._every_value: tuple[Blocks, Ints] | None = None
 
@@ -104,11 +108,9 @@ class _Run:
             return
         problem = self.problem
         cells = self.cells.take(folds)
-        self.tick(0)
         lightest, heaviest = float(cells.weight.min()), float(cells.weight.max())
         cuts = self._shortlist(actual, heaviest)
         blocks, fate = self._blocks(cuts)
-        self.tick(0)
         predicted = kernels.watched_screen(
             blocks,
             problem.shape.graph,
@@ -117,11 +119,10 @@ class _Run:
             cells._replace(value=_block_of(cells.value, cuts)),
             actual,
             (lightest + heaviest) / 2,
-            self.tick,
         )
         self.tick(2 * search_steps(problem, len(blocks.low)))
-        self.predicted[folds] = predicted
-        left = np.flatnonzero(predicted <= kernels.UNSETTLED)
+        pieces.scatter(predicted, folds, self.predicted)
+        left = pieces.places_of(predicted <= kernels.UNSETTLED)
         if len(left) < _REFITS_WORTH_A_SCREEN or lightest == heaviest:
             self.refit(folds[left], cuts)
             return
@@ -141,7 +142,7 @@ class _Run:
         after = kernels.worth_without(count, mass, weight, before, problem.scoring)
         swing = (after - before) * mass + after * weight
         slack = 4 * problem.tolerance * after / before
-        cuts = np.flatnonzero(self.through >= self.through[0] - swing - slack)
+        cuts = pieces.places_of(self.through >= self.through[0] - swing - slack)
         return cuts if len(cuts) < 0.9 * len(self.through) else None
 
     def _blocks(self, cuts: Ints | None) -> tuple[Blocks, Ints]:
@@ -159,11 +160,9 @@ class _Run:
             return
         problem, cells = self.problem, self.cells.take(folds)
         blocks, fate = self._blocks(cuts)
-        kinds, kind = np.unique(
-            np.column_stack((_block_of(cells.value, cuts), cells.stratum, cells.weight)),
-            axis=0,
-            return_inverse=True,
-        )
+        keys = _block_of(cells.value, cuts), cells.stratum, cells.weight
+        alike = sorted_rows(*keys)
+        kinds = alike.distinct()[0]
         steps = _STEPS_PER_REFIT_CALL + search_steps(problem, len(blocks.low))
         if steps * len(kinds) > MAX_REFIT_STEPS:
             raise TooLargeError(
@@ -172,17 +171,17 @@ class _Run:
             )
         graph, scoring = problem.shape.graph, problem.scoring
 
-        def search(piece: range) -> list[tuple[int, int]]:
+        def search(piece: range) -> Ints:
             found = []
-            for block, stratum, weight in kinds[piece.start : piece.stop].tolist():
-                fold = kernels.Fold(int(block), int(fate[int(block)]), int(stratum), weight)
-                found.append(kernels.watched_refit(blocks, graph, scoring, fold, self.tick))
+            for kind in kinds[piece.start : piece.stop]:
+                block, stratum, weight = (key.item(kind) for key in keys)
+                fold = kernels.Fold(int(block), fate.item(int(block)), int(stratum), weight)
+                found.append(kernels.watched_refit(blocks, graph, scoring, fold))
                 self.tick(steps + STEPS_PER_TIE_STEP * found[-1][1])
-            return found
+            return np.array(found, np.int64)
 
-        pieces = ordered_map(search, spans(len(kinds), steps))
-        results = np.array([result for piece in pieces for result in piece], np.int64)
-        self.predicted[folds] = results[kind.ravel(), 0]
+        results = np.concatenate(list(ordered_map(search, spans(len(kinds), steps))))
+        pieces.scatter(pieces.gathered(results[:, 0].copy(), alike.ranks()), folds, self.predicted)
         self.ties_settled &= bool(results[:, 1].max() <= MAX_TIE_STEPS)
 
 
@@ -190,4 +189,10 @@ def _block_of(values: Ints, cuts: Ints | None) -> Ints:
     """The block of each of some rising values."""
     if cuts is None:
         return values
-    return np.repeat(np.arange(len(cuts) - 1), np.diff(np.searchsorted(values, cuts)))
+    return pieces.piecewise(lambda part: _block_of_rising(part, cuts), values)
+
+
+def _block_of_rising(values: Ints, cuts: Ints) -> Ints:
+    first, last = np.searchsorted(cuts, values[[0, -1]], "right") - 1
+    sizes = np.diff(np.searchsorted(values, cuts[first : last + 2]))
+    return np.repeat(np.arange(first, last + 1), sizes)

@@ -23,6 +23,8 @@ from cutscore_server.engines.oda.work import (
     TooLargeError,
     random_stream,
 )
+from cutscore_server.engines.piecewise import places_of
+from cutscore_server.engines.stopping import checkpoint
 
 _STEPS_PER_FOLD = 30.0
 _TRIAL_SHUFFLES = 20
@@ -42,12 +44,12 @@ def shuffled_leave_one_out(problem: Problem) -> Shuffles:
     fate = None if watched else fates(blocks_between(problem, None), problem.shape.categorical)
 
     def draw(lanes: int, random: np.random.Generator, tick: Tick) -> Floats:
-        cells = dealer.cells(lanes, random, tick)
+        cells = dealer.cells(lanes, random)
         if fate is None:
             each = (Cells(*lane) for lane in zip(*cells, strict=True))
-            return np.array([_watched_score(problem, lane, lambda _: tick(0)) for lane in each])
+            return np.array([_watched_score(problem, lane) for lane in each])
         search = (problem.shape.graph, problem.scoring, fate, search_steps(problem))
-        room = Blocks(np.empty_like(tally.count), np.empty_like(tally.count), *[tally.values] * 2)
+        room = Blocks(np.zeros_like(tally.count), np.zeros_like(tally.count), *[tally.values] * 2)
         correct = np.zeros((lanes, tally.groups, tally.classes))
         predicted, done = np.zeros(dealer.terms, np.int64), 0
         while done < cells.value.size:
@@ -60,20 +62,19 @@ def shuffled_leave_one_out(problem: Problem) -> Shuffles:
     return Shuffles(draw, lanes, steps, shuffle_tolerance(problem, dealer.terms), "loo")
 
 
-def _watched_score(problem: Problem, dealt: Cells, tick: Tick) -> float:
+def _watched_score(problem: Problem, dealt: Cells) -> float:
     """One shuffle that is too large for a single call of a kernel."""
-    tick(0)
-    cells = dealt if dealt.size.all() else dealt.take(np.flatnonzero(dealt.size))
+    cells = dealt if dealt.size.all() else dealt.take(places_of(dealt.size > 0))
     classes = problem.tally.classes
-    counts = tally_cells(problem.tally.values, cells, 1, classes, weighted=True, tick=tick)
+    counts = tally_cells(problem.tally.values, cells, 1, classes, weighted=True)
     shuffled = replace(problem, tally=counts)
-    trained = fit(shuffled, tick, count_ties=False)
+    trained = fit(shuffled, count_ties=False)
     assert trained is not None, "a shuffle keeps every value"
-    predicted = leave_one_out(shuffled, trained, tick).predicted
+    predicted = leave_one_out(shuffled, trained).predicted
     return float(problem.score(Confusion.of_cells(cells, predicted, 1, classes).correct_mass))
 
 
-def is_cheap(problem: Problem, steps_each: float, seed: int, tick: Tick) -> bool:
+def is_cheap(problem: Problem, steps_each: float, seed: int) -> bool:
     """Whether a few trial shuffles take no more than so many steps each."""
     if leave_one_out_steps(problem) > steps_each:
         return False
@@ -82,7 +83,7 @@ def is_cheap(problem: Problem, steps_each: float, seed: int, tick: Tick) -> bool
     def spend(steps: float) -> None:
         nonlocal spare
         spare -= steps
-        tick(0)
+        checkpoint()
         if spare < 0:
             raise TooLargeError
 
@@ -118,9 +119,8 @@ def _score_folds(
     for lane in range(done // folds, lanes):
         cells = Cells(dealt.value[lane], dealt.stratum[lane], dealt.weight[lane], dealt.size[lane])
         if done == lane * folds:
-            accumulate(
-                cells.value, cells.stratum, cells.weight, cells.size, blocks.size, blocks.mass
-            )
+            running = np.zeros((3, groups * classes))
+            accumulate(cells, done - lane * folds, folds, running, blocks.size, blocks.mass)
             for actual in range(classes if groups == 1 else 0):
                 typical = blocks.mass[-1, 0, actual] / blocks.size[-1, 0, actual]
                 screen(blocks, graph, scoring, fate, cells, actual, typical, predicted)

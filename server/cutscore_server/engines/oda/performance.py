@@ -1,5 +1,7 @@
 """Confusion tables and the figures that follow from them, as percentages. Undefined is NaN."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +9,7 @@ import numpy as np
 from cutscore_server.engines.arrays import Floats, Ints
 from cutscore_server.engines.oda.rule import Rule
 from cutscore_server.engines.oda.tally import Cells, Tally
+from cutscore_server.engines.piecewise import totals
 
 _STRENGTHS = ((25, "weak"), (50, "moderate"), (75, "relatively strong"))
 # Figures are ratios of counts, so one that is this near a boundary is on it.
@@ -36,12 +39,15 @@ class Confusion:
     @staticmethod
     def of_cells(cells: Cells, predicted: Ints, groups: int, classes: int) -> "Confusion":
         shape = (groups, classes, classes + 1)
-        place = cells.stratum * (classes + 1) + np.where(predicted < 0, classes, predicted)
-        count, mass = (
-            np.bincount(place, amount, groups * classes * (classes + 1)).reshape(shape)
-            for amount in (cells.size, cells.size * cells.weight)
-        )
-        return Confusion(count.astype(np.float64), mass.astype(np.float64))
+
+        def table(amount: Callable[[Floats, Floats], Floats]) -> Floats:
+            def terms(stratum: Ints, label: Ints, *sizes: Floats) -> tuple[Ints, Floats]:
+                return stratum * (classes + 1) + np.where(label < 0, classes, label), amount(*sizes)
+
+            parts = cells.stratum, predicted, cells.size, cells.weight
+            return totals(math.prod(shape), terms, *parts).reshape(shape)
+
+        return Confusion(table(lambda size, _: size), table(np.multiply))
 
     @property
     def correct_mass(self) -> Floats:

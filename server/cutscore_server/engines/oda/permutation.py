@@ -106,9 +106,9 @@ def shuffled_optima(problem: Problem) -> Shuffles:
 
         return Shuffles(walk, scorer.lane_count(64, walk_steps), walk_steps, tolerance, "p")
 
-    def draw(lanes: int, random: np.random.Generator, tick: Tick) -> Floats:
+    def draw(lanes: int, random: np.random.Generator, _: Tick) -> Floats:
         scale = np.broadcast_to(problem.scale, (lanes, *problem.scale.shape))
-        return scorer.best_in_lanes(dealer.masses(lanes, random, tick), scale, shape.graph, tick)
+        return scorer.best_in_lanes(dealer.masses(lanes, random), scale, shape.graph)
 
     cells = dealer.terms // 2 + tally.count.size + shape.edges + 2 * shape.nodes
     lanes = scorer.lane_count(cells, steps)

@@ -6,6 +6,7 @@ from decimal import Context, Decimal
 import numpy as np
 
 from cutscore_server.engines.arrays import Floats, Ints
+from cutscore_server.engines.piecewise import piecewise
 
 UNCLASSIFIED = -1
 _DECIMALS = Context(prec=60)
@@ -31,6 +32,9 @@ class Rule:
 
     def predict(self, values: Floats) -> Ints:
         """Each value's class. NaN and categories that the rule lacks are `UNCLASSIFIED`."""
+        return piecewise(self._predict, values)
+
+    def _predict(self, values: Floats) -> Ints:
         place = np.searchsorted(self.points, values)
         if not self.categorical:
             return np.where(np.isnan(values), UNCLASSIFIED, self.labels[place])

@@ -7,6 +7,7 @@ import numpy as np
 from cutscore_server.engines.arrays import Floats, Ints
 from cutscore_server.engines.oda.problem import Problem
 from cutscore_server.engines.oda.rule import Rule, midpoint
+from cutscore_server.engines.oda.single_cut import is_single_cut
 from cutscore_server.engines.oda.sweeps import (
     BACKWARD,
     STEPS_PER_EDGE,
@@ -17,10 +18,12 @@ from cutscore_server.engines.oda.tally import Blocks
 from cutscore_server.engines.oda.ties import MAX_TIE_STEPS, STEPS_PER_TIE_STEP, choose
 from cutscore_server.engines.oda.walk import list_rules, optimum
 from cutscore_server.engines.oda.work import Tick, TooLargeError, unwatched
+from cutscore_server.engines.piecewise import gathered, places_of
 
 MAX_CLASSES = 100
 MAX_CLASSES_WITHOUT_DIRECTION = 16
 MAX_SEARCH_CELLS = 100_000_000
+MAX_SINGLE_CUT_VALUES = 60_000_000  # it needs no table of scores by node
 MAX_SEARCH_EDGES = 500_000_000
 MAX_CATEGORICAL_EDGES = 100_000_000
 MAX_MULTISAMPLE_RULES = 20_000_000
@@ -62,6 +65,7 @@ def check_size(problem: Problem) -> None:
         )
     edges = MAX_SEARCH_EDGES if shape.runs else MAX_CATEGORICAL_EDGES
     most = min(MAX_SEARCH_CELLS // shape.nodes, edges // shape.edges)
+    most = MAX_SINGLE_CUT_VALUES if is_single_cut(shape, problem.tally.groups) else most
     if values * problem.tally.groups > most:
         raise TooLargeError(
             f"{values:,} distinct values are over the limit of {most // problem.tally.groups:,} "
@@ -87,8 +91,11 @@ def blocks_between(problem: Problem, cuts: Ints | None) -> Blocks:
     tally = problem.tally
     if cuts is None:
         return Blocks(tally.count, tally.mass, tally.values, tally.values)
-    values = tally.values
-    return Blocks(tally.count[cuts], tally.mass[cuts], values[cuts[:-1]], values[cuts[1:] - 1])
+    count = gathered(tally.count, cuts)
+    mass = count if tally.mass is tally.count else gathered(tally.mass, cuts)
+    return Blocks(
+        count, mass, gathered(tally.values, cuts[:-1]), gathered(tally.values, cuts[1:] - 1)
+    )
 
 
 def fit(problem: Problem, tick: Tick = unwatched, *, count_ties: bool = True) -> Fit | None:
@@ -102,10 +109,9 @@ def fit(problem: Problem, tick: Tick = unwatched, *, count_ties: bool = True) ->
     if large and shape.runs and problem.tally.groups == 1:
         # Only cuts that belong to an optimal rule can matter, and they are nearly always few.
         through = best_through_each_cut(problem.tally.mass, scale, shape, tick)
-        cuts = np.flatnonzero(through >= through[0] - 2 * problem.tolerance)
-        tick(0)
+        cuts = places_of(through >= through[0] - 2 * problem.tolerance)
     blocks = blocks_between(problem, cuts)
-    above = watched_best_scores(blocks.mass, scale, graph, BACKWARD, tick)
+    above = watched_best_scores(blocks.mass, scale, graph, BACKWARD)
     score = optimum(blocks.mass, scale, graph, above)
     floor = score - problem.tolerance
     room = shape.classes if shape.runs else problem.values

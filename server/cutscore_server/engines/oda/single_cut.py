@@ -13,6 +13,7 @@ from cutscore_server.engines.compiled import kernel
 from cutscore_server.engines.oda.draws import uniform
 from cutscore_server.engines.oda.problem import Scoring, scales
 from cutscore_server.engines.oda.shape import Shape
+from cutscore_server.engines.piecewise import slices
 
 STEPS_PER_ROW = 0.5
 
@@ -89,29 +90,57 @@ def score_shuffles(
         )
 
 
-@kernel
 def score_dealt(
-    dealt: Floats, rows: Ints, cut_follows: Flags, scoring: Scoring, sides: Sides, best: Floats
-) -> None:
+    dealt: Floats, rows: Ints, cut_follows: Flags, scoring: Scoring, sides: Sides
+) -> Floats:
     """Scores shuffles that are already dealt, taking `rows` in the order of one attribute's values.
 
     `dealt[row, lane]` is a weight, with a minus sign for the second class.
     """
-    lanes = len(best)
-    totals = np.zeros((3, lanes))
+    lanes = dealt.shape[1]
+    totals, leads, best = np.zeros((3, lanes)), np.zeros((3, lanes)), np.empty(lanes)
+    leads[1], leads[2] = -np.inf, np.inf
+    for part in slices(len(rows)):
+        _add_dealt(dealt, rows[part], totals)
+    for part in slices(len(rows)):
+        _follow_leads(
+            dealt, rows[part], cut_follows[part], len(rows), totals, scoring, sides, leads, best
+        )
+    return best
+
+
+@kernel
+def _add_dealt(dealt: Floats, rows: Ints, totals: Floats) -> None:
+    """Adds up the first class's cases, and each class's weight."""
     for row in rows:
-        for lane in range(lanes):
+        for lane in range(dealt.shape[1]):
             card = dealt[np.uint32(row), lane]
             totals[0, lane] += 1.0 if card > 0 else 0.0
             totals[1, lane] += card if card > 0 else 0.0
             totals[2, lane] -= card if card < 0 else 0.0
+
+
+@kernel
+def _follow_leads(
+    dealt: Floats,
+    rows: Ints,
+    cut_follows: Flags,
+    cases: int,
+    totals: Floats,
+    scoring: Scoring,
+    sides: Sides,
+    leads: Floats,
+    best: Floats,
+) -> None:
+    """Takes the latest, highest and lowest `leads` on through some rows, and scores them."""
+    lanes = len(best)
     count, mass = np.zeros((lanes, 2)), np.zeros((lanes, 2))
     for lane in range(lanes):
-        count[lane, 0], count[lane, 1] = totals[0, lane], len(rows) - totals[0, lane]
+        count[lane, 0], count[lane, 1] = totals[0, lane], cases - totals[0, lane]
         mass[lane, 0], mass[lane, 1] = totals[1, lane], totals[2, lane]
     scale = scales(count, mass, scoring)
-    first, second, lead = np.zeros(lanes), np.zeros(lanes), np.zeros(lanes)
-    highest, lowest = np.full(lanes, -np.inf), np.full(lanes, np.inf)
+    first, second = np.zeros(lanes), np.zeros(lanes)
+    lead, highest, lowest = leads[0], leads[1], leads[2]
     for lane in range(lanes):
         first[lane], second[lane] = scale[lane, 0], scale[lane, 1]
     for place in range(len(rows)):

@@ -11,7 +11,9 @@ from cutscore_server.engines.arrays import Floats
 from cutscore_server.engines.compiled import kernel
 from cutscore_server.engines.oda.shape import Graph, Shape
 from cutscore_server.engines.oda.single_cut import Sides, is_single_cut, score_each_cut
-from cutscore_server.engines.oda.work import PIECE_STEPS, Tick, spans, watched_zeros
+from cutscore_server.engines.oda.work import PIECE_STEPS, Tick, spans
+from cutscore_server.engines.piecewise import filled
+from cutscore_server.engines.stopping import checkpoint
 
 STEPS_PER_EDGE = 2.0
 # NumPy integers: numba compiles a kernel a second time for a plain constant.
@@ -66,7 +68,7 @@ def best_scores(mass: Floats, scale: Floats, graph: Graph, step: int) -> Floats:
     return best
 
 
-def watched_best_scores(mass: Floats, scale: Floats, graph: Graph, step: int, tick: Tick) -> Floats:
+def watched_best_scores(mass: Floats, scale: Floats, graph: Graph, step: int) -> Floats:
     """`best_scores`, a piece at a time."""
     values, steps = len(mass) - 1, STEPS_PER_EDGE * len(graph.label)
     if values * steps * len(scale) <= PIECE_STEPS:
@@ -77,19 +79,19 @@ def watched_best_scores(mass: Floats, scale: Floats, graph: Graph, step: int, ti
         for piece in list(spans(values, steps))[::step]:
             rows = slice(piece.start, piece.stop + 1)
             sweep(mass[rows], group, scale, graph, step, table[rows], reach)
-            tick(0)
+            checkpoint()
     return best
 
 
 def best_through_each_cut(mass: Floats, scale: Floats, shape: Shape, tick: Tick) -> Floats:
     """The best score of any rule that has each cut, in one group. Both ends hold the optimum."""
     values, edges, graph = len(mass) - 1, shape.edges, shape.graph
-    through = watched_zeros((values + 1,), tick)
+    through = filled(values + 1, 0)
     if is_single_cut(shape, 1):
         score_each_cut(mass, scale, Sides.of(shape), through)
         return through
     pieces = list(spans(values, STEPS_PER_EDGE * edges))
-    above = watched_best_scores(mass, scale, graph, BACKWARD, tick)[0]
+    above = watched_best_scores(mass, scale, graph, BACKWARD)[0]
     below = np.empty((len(pieces[0]) + 1, len(graph.accepting)))
     reach = start_sweep(graph, FORWARD, below[0])
     for piece in pieces:

@@ -1,27 +1,19 @@
 """Reduces rows to running totals by distinct value, group and class. Row order leaves no trace."""
 
-from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cutscore_server.engines import piecewise as pieces
 from cutscore_server.engines.arrays import Flags, Floats, Ints
-from cutscore_server.engines.compiled import kernel
+from cutscore_server.engines.compiled import frozen, kernel
 from cutscore_server.engines.lazy import lazy
-from cutscore_server.engines.oda.work import (
-    Tick,
-    TooLargeError,
-    row_slices,
-    unwatched,
-    watched_zeros,
-)
-from cutscore_server.engines.parallel import ordered_map
+from cutscore_server.engines.oda.work import TooLargeError
+from cutscore_server.engines.sorting import sort_each, sorted_rows
 
-MAX_TABLE_CELLS = 100_000_000
-_ROWS_WORTH_THREADS = 200_000
-
-Number = TypeVar("Number", bound=np.generic)
+MAX_TABLE_CELLS = 120_000_000
 
 
 @dataclass(frozen=True)
@@ -35,8 +27,23 @@ class Cases:
     count: Floats | None = None
 
     def take(self, rows: Flags) -> "Cases":
-        weight, count = (None if part is None else part[rows] for part in (self.weight, self.count))
-        return Cases(self.stratum[rows], self.groups, self.classes, weight, count)
+        weight, count = (
+            None if part is None else pieces.selected(part, rows)
+            for part in (self.weight, self.count)
+        )
+        return Cases(pieces.selected(self.stratum, rows), self.groups, self.classes, weight, count)
+
+    def keys(self) -> list[Ints | Floats]:
+        """What, beside their values, makes cases interchangeable."""
+        return [self.stratum] if self.weight is None else [self.stratum, self.weight]
+
+    def weights_of(self, rows: Ints) -> Floats:
+        if self.weight is None:
+            return pieces.filled(len(rows), 1.0)
+        return pieces.gathered(self.weight, rows)
+
+    def strata_of(self, rows: Ints) -> Ints:
+        return pieces.piecewise(lambda part: np.asarray(self.stratum[part], np.int64), rows)
 
 
 class Cells(NamedTuple):
@@ -47,10 +54,11 @@ class Cells(NamedTuple):
     weight: Floats
     size: Floats
 
+    def each(self, change: Callable[[pieces.Array], pieces.Array]) -> "Cells":
+        return Cells(*map(change, self))
+
     def take(self, chosen: Ints) -> "Cells":
-        return Cells(
-            self.value[chosen], self.stratum[chosen], self.weight[chosen], self.size[chosen]
-        )
+        return self.each(lambda part: pieces.gathered(part, chosen))
 
 
 class Blocks(NamedTuple):
@@ -94,18 +102,13 @@ class Tally:
 
     @lazy
     def cells(self) -> Cells:
-        return self.known_cells or self._unweighted_cells(unwatched)
-
-    def with_cells(self, tick: Tick) -> "Tally":
-        """The same, with `cells` worked out now, while the work can be cancelled."""
-        return self if self.known_cells else replace(self, known_cells=self._unweighted_cells(tick))
-
-    def _unweighted_cells(self, tick: Tick) -> Cells:
+        if self.known_cells:
+            return self.known_cells
         strata = self.groups * self.classes
         room, found = min(self.cases, len(self.values) * strata), 0
         value, stratum = np.empty(room, np.int64), np.empty(room, np.int64)
         weight, size = np.empty(room), np.empty(room)
-        for rows in row_slices(len(self.values), tick, strata):
+        for rows in pieces.slices(len(self.values), strata):
             counts = (self.count[1:][rows] - self.count[rows]).ravel()
             filled = np.flatnonzero(counts > 0)
             new, place = slice(found, found + len(filled)), filled // strata
@@ -114,59 +117,33 @@ class Tally:
         return Cells(value[:found], stratum[:found], weight[:found], size[:found])
 
 
-def cases_below(count: Floats) -> Floats:
-    """Running counts added over groups and classes. NumPy's sum is slow along short axes."""
+def cases_at(count: Floats) -> Floats:
+    """The cases at each value, from running counts. NumPy's sum is slow along short axes."""
     strata = count.reshape(len(count), -1)
-    return np.asarray(np.einsum("ks->k", strata))
+    return pieces.piecewise(
+        lambda high, low: np.einsum("ks->k", high - low), strata[1:], strata[:-1]
+    )
 
 
-def tally(values: Floats, cases: Cases, tick: Tick = unwatched) -> Tally:
+def tally(values: Floats, cases: Cases) -> Tally:
     """Tallies at least one case, with finite values and positive weights and counts."""
     if cases.weight is None and cases.count is None:
-        return _tally_plain_rows(values, cases, tick)
-    strata = cases.groups * cases.classes
-    distinct, value = ranked(values, tick)
-    _check_size(len(distinct), strata)
-    tick(0)
-    weight = np.ones(len(values)) if cases.weight is None else cases.weight
-    count = np.ones(len(values)) if cases.count is None else cases.count
-    key = value * strata + cases.stratum
-    shared = len(distinct) < len(values) and cases.weight is not None
-    tick(0)
-    order = np.argsort(weight) if shared else np.arange(len(values))
-    tick(0)
-    order = stable_by_key(order, key, len(distinct) * strata)
-    tick(0)
-    key, weight = key[order], weight[order]
-    tick(0)
-    starts = np.flatnonzero(np.r_[True, (key[1:] != key[:-1]) | (weight[1:] != weight[:-1])])
-    tick(0)
-    value, stratum = np.divmod(key[starts], strata)
-    tick(0)
-    cells = Cells(value, stratum, weight[starts], np.add.reduceat(count[order], starts))
-    tick(0)
-    weighted = cases.weight is not None
-    return tally_cells(distinct + 0.0, cells, cases.groups, cases.classes, weighted, tick)
+        return _tally_plain_rows(values, cases)
+    rows, size = sorted_rows(values, *cases.keys()).distinct(cases.count)
+    rising = pieces.piecewise(lambda part: np.add(values[part], 0.0), rows)  # -0.0 becomes 0.0
+    new = pieces.changes(rising)
+    _check_size(int(np.count_nonzero(new)), cases.groups * cases.classes)
+    value = pieces.running_total(new, -1)
+    cells = Cells(value, cases.strata_of(rows), cases.weights_of(rows), size)
+    distinct = pieces.selected(rising, new)
+    return tally_cells(distinct, cells, cases.groups, cases.classes, cases.weight is not None)
 
 
-def ranked(values: NDArray[Number], tick: Tick) -> tuple[NDArray[Number], Ints]:
-    """The distinct values, and each row's place among them: `np.unique` in shorter steps."""
-    order = np.argsort(values)
-    tick(0)
-    rising = values[order]
-    new = np.append(True, rising[1:] != rising[:-1])
-    tick(0)
-    place = np.empty(len(values), np.int64)
-    place[order] = new.cumsum() - 1
-    tick(0)
-    return rising[new], place
-
-
-def tally_cells(
-    values: Floats, cells: Cells, groups: int, classes: int, weighted: bool, tick: Tick
-) -> Tally:
-    count, mass = (watched_zeros((len(values) + 1, groups, classes), tick) for _ in range(2))
-    accumulate(cells.value, cells.stratum, cells.weight, cells.size, count, mass)
+def tally_cells(values: Floats, cells: Cells, groups: int, classes: int, weighted: bool) -> Tally:
+    count, mass = (pieces.filled((len(values) + 1, groups, classes), 0) for _ in range(2))
+    running = np.zeros((3, groups * classes))
+    for rows in pieces.slices(len(cells.value), groups * classes):
+        accumulate(cells, rows.start, rows.stop, running, count, mass)
     return Tally(values, count, mass, weighted, cells if weighted else None)
 
 
@@ -178,24 +155,22 @@ def _check_size(values: int, strata: int) -> None:
         )
 
 
-def _tally_plain_rows(values: Floats, cases: Cases, tick: Tick) -> Tally:
+def _tally_plain_rows(values: Floats, cases: Cases) -> Tally:
     """Sorting each class's values and merging them is several times faster than an argsort."""
-    strata = cases.groups * cases.classes
-    values = np.require(values, np.float64, "C").view()
-    stratum = np.require(cases.stratum, np.int32, "C").view()
-    values.flags.writeable = stratum.flags.writeable = False
-    runs = np.empty(len(values) + strata)
-    starts = _split(values, stratum, strata, runs)
-    parts = [runs[starts[s] : starts[s + 1] - 1] for s in range(strata)]
-    sort_each = ordered_map if len(values) >= _ROWS_WORTH_THREADS else map
-    tick(0)
-    for _ in sort_each(np.ndarray.sort, parts):
-        tick(0)
+    strata, stratum = cases.groups * cases.classes, np.require(cases.stratum, np.int32)
+    # Each stratum's values go in a run that ends with infinity.
+    starts = np.zeros(strata + 1, np.int64)
+    starts[1:] = (pieces.totals(strata, lambda part: (part,), stratum) + 1).cumsum()
+    runs, place = np.empty(starts[-1]), starts[:-1].copy()
+    for rows in pieces.slices(len(values)):
+        _split(frozen(values[rows]), frozen(stratum[rows]), place, runs)
+    runs[place] = np.inf
+    sort_each([runs[start:stop] for start, stop in zip(starts, place, strict=False)])
     # Pages that the merge never reaches are never given memory.
     room = min(len(values), MAX_TABLE_CELLS // strata + 1)
     distinct, count = np.empty(room), np.empty((room + 1, strata))
     count[0], found = 0.0, 0
-    for rows in row_slices(room, tick, strata):
+    for rows in pieces.slices(room, strata):
         found += _merge(runs, starts, distinct[rows], count[rows.start : rows.stop + 1])
         if found < rows.stop:
             break
@@ -205,20 +180,10 @@ def _tally_plain_rows(values: Floats, cases: Cases, tick: Tick) -> Tally:
 
 
 @kernel
-def _split(values: Floats, stratum: Ints, strata: int, runs: Floats) -> Ints:
-    """Gathers each stratum's values into a run that ends with infinity."""
-    starts = np.zeros(strata + 1, np.int64)
-    for row in range(len(values)):
-        starts[stratum[row] + 1] += 1
-    place = np.zeros(strata, np.int64)
-    for s in range(strata):
-        starts[s + 1] += starts[s] + 1
-        place[s] = starts[s]
-        runs[starts[s + 1] - 1] = np.inf
+def _split(values: Floats, stratum: Ints, place: Ints, runs: Floats) -> None:
     for row in range(len(values)):
         runs[place[stratum[row]]] = values[row] + 0.0  # -0.0 becomes 0.0
         place[stratum[row]] += 1
-    return starts
 
 
 @kernel
@@ -248,38 +213,23 @@ def _merge(runs: Floats, starts: Ints, distinct: Floats, count: Floats) -> int:
 
 
 @kernel
-def stable_by_key(order: Ints, key: Ints, keys: int) -> Ints:
-    """Puts rows in order of their keys, from 0 to below `keys`, and otherwise keeps `order`."""
-    place = np.zeros(keys + 1, np.int64)
-    for row in range(len(key)):
-        place[key[row] + 1] += 1
-    for k in range(keys):
-        place[k + 1] += place[k]
-    result = np.zeros(len(order), np.int64)
-    for row in order:
-        result[place[key[row]]] = row
-        place[key[row]] += 1
-    return result
-
-
-@kernel
 def accumulate(
-    value: Ints, stratum: Ints, weight: Floats, cases: Floats, count: Floats, mass: Floats
+    cells: Cells, start: int, stop: int, running: Floats, count: Floats, mass: Floats
 ) -> None:
-    """Running totals of cells in value order. Kahan's sum keeps each within a rounding or two."""
+    """Adds some cells to the `running` counts, masses and lost digits, and records each value's.
+
+    Every value has a cell, and the first row is zeros. Kahan's sum is within a rounding or two.
+    """
     groups, classes = count.shape[1], count.shape[2]
-    running = np.zeros((3, groups * classes))
-    cell = 0
-    for k in range(len(count)):
-        while cell < len(value) and value[cell] < k:
-            s = stratum[cell]
-            running[0, s] += cases[cell]
-            term = cases[cell] * weight[cell] - running[2, s]
-            total = running[1, s] + term
-            running[2, s] = (total - running[1, s]) - term
-            running[1, s] = total
-            cell += 1
-        for g in range(groups):
-            for c in range(classes):
-                count[k, g, c] = running[0, g * classes + c]
-                mass[k, g, c] = running[1, g * classes + c]
+    for cell in range(start, stop):
+        k, s = cells.value[cell], cells.stratum[cell]
+        running[0, s] += cells.size[cell]
+        term = cells.size[cell] * cells.weight[cell] - running[2, s]
+        total = running[1, s] + term
+        running[2, s] = (total - running[1, s]) - term
+        running[1, s] = total
+        if cell + 1 == stop or cells.value[cell + 1] != k:
+            for g in range(groups):
+                for c in range(classes):
+                    count[k + 1, g, c] = running[0, g * classes + c]
+                    mass[k + 1, g, c] = running[1, g * classes + c]

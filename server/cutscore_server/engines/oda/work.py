@@ -5,15 +5,13 @@ from typing import TypeAlias
 
 import numpy as np
 
-from cutscore_server.engines.arrays import Floats
+from cutscore_server.engines.stopping import checkpoint
 
-# Told the steps just done, from any thread. It raises to cancel, so long work that is counted
-# elsewhere tells it 0 between its parts.
+# Told the steps just done, from any thread. Each tick is also a checkpoint.
 Tick: TypeAlias = Callable[[float], None]
 
 # Long enough to hide the cost of a thread, short enough that small calls use every core.
 PIECE_STEPS = 3e6
-_STEPS_PER_ROW = 10.0
 
 
 class TooLargeError(Exception):
@@ -21,29 +19,14 @@ class TooLargeError(Exception):
 
 
 def unwatched(steps: float) -> None:
-    """The `Tick` of work that nobody follows."""
+    """The `Tick` of work that nobody counts."""
+    checkpoint()
 
 
 def spans(total: int, steps_each: float, at_least: int = 1) -> Iterator[range]:
     """Cuts `total` like tasks into pieces that depend on the problem, never on the machine."""
     size = at_least * max(1, int(PIECE_STEPS / (steps_each * at_least)))
     return (range(start, min(start + size, total)) for start in range(0, total, size))
-
-
-def row_slices(rows: int, tick: Tick, width: int = 1) -> Iterator[slice]:
-    """Cuts one pass over long arrays, of so many cells a row, and ticks between the pieces."""
-    for piece in spans(rows, _STEPS_PER_ROW * width):
-        if piece.start:
-            tick(0)
-        yield slice(piece.start, piece.stop)
-
-
-def watched_zeros(shape: tuple[int, ...], tick: Tick) -> Floats:
-    """Zeros that already have their memory. Getting it can take longer than the work done in it."""
-    zeros = np.empty(shape)
-    for rows in row_slices(zeros.size, tick):
-        zeros.reshape(-1)[rows] = 0.0
-    return zeros
 
 
 def random_stream(seed: int, purpose: str, piece: range) -> np.random.Generator:

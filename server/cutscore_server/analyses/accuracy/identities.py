@@ -1,0 +1,91 @@
+"""Gives the rows of each examinee in long-form data the same small number."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cutscore_api.errors import quoted
+from cutscore_server.analyses.columns import Cells
+from cutscore_server.analyses.held import HeldCells
+from cutscore_server.engines import piecewise as pieces
+from cutscore_server.engines.accuracy.responses import byte_hashes
+from cutscore_server.engines.arrays import Ints
+from cutscore_server.engines.parallel import ordered_map
+
+_MOST_SHELVES = 256
+
+
+def read_ids(identity: Cells) -> pa.Array:
+    """Whole numbers, or a dictionary of trimmed text."""
+    ids = identity.array
+    if pa.types.is_floating(ids.type):  # as SPSS, SAS and R keep whole numbers
+        whole = ids.cast(pa.int64(), safe=False)
+        ids = whole if whole.cast(ids.type, safe=False).equals(ids) else ids
+    if pa.types.is_integer(ids.type):
+        lacking = ids.is_null()
+    else:
+        written = identity.text().dictionary_encode()
+        ids = pa.DictionaryArray.from_arrays(
+            written.indices, pc.utf8_trim_whitespace(written.dictionary), safe=False
+        )
+        lacking = pc.equal(ids.dictionary, "").take(ids.indices).fill_null(True)
+    if lacking.true_count:
+        problem = f"is no ID. Every answer needs its examinee in {quoted(identity.column.name)}."
+        raise identity.error("MISSING_ID", pc.index(lacking, True).as_py(), problem)
+    return ids
+
+
+def keys_of(ids: HeldCells) -> tuple[Ints, int]:
+    """A number for each row, the same where the IDs are, and a bound on those numbers."""
+    if all(pa.types.is_signed_integer(array.type) for array in ids.arrays):
+        ends = [
+            end.as_py() for both in ordered_map(pc.min_max, ids.arrays) for end in both.values()
+        ]
+        low, high = np.int64(min(ends)), max(ends)
+        if high - int(low) < len(ids):  # a table is then far quicker than hashing
+            keys = ordered_map(lambda array: (array.to_numpy() - low).astype(np.int32), ids.arrays)
+            return pieces.joined(keys, len(ids)), high - int(low) + 1
+    return _hashed_keys(ids)
+
+
+def _hashed_keys(ids: HeldCells) -> tuple[Ints, int]:
+    """One table of millions of IDs is slow, and can't be cancelled. So each array's distinct IDs
+    go to shelves by a hash, and each shelf is numbered by itself."""
+    kind = pa.large_string() if ids.is_text or len({a.type for a in ids.arrays}) > 1 else None
+    count = min(_MOST_SHELVES, 1 + 4 * len(ids) // pieces.PIECE_ROWS)
+
+    def shelved(array: pa.Array) -> tuple[Ints, pa.Array, Ints]:
+        """Each row's place among the distinct IDs, those by shelf, and where each shelf starts."""
+        encoded = array.dictionary_encode()
+        distinct = encoded.dictionary.cast(kind) if kind else encoded.dictionary
+        shelf = (_hashes(distinct) % count).astype(np.uint8)
+        order = np.argsort(shelf, kind="stable")
+        place = np.empty(len(order), np.int32)
+        place[order] = np.arange(len(order))
+        starts = np.append(0, np.bincount(shelf, minlength=count).cumsum())
+        return place.take(encoded.indices.to_numpy()), distinct.take(order), starts
+
+    places, distinct, starts = zip(*ordered_map(shelved, ids.arrays), strict=True)
+    numbers, bound = [np.empty(len(some), np.int32) for some in distinct], 0
+
+    def encoded(shelf: int) -> pa.DictionaryArray:
+        parts = [some[at[shelf] : at[shelf + 1]] for some, at in zip(distinct, starts, strict=True)]
+        return pa.concat_arrays(parts).dictionary_encode()
+
+    for shelf, found in enumerate(ordered_map(encoded, range(count))):
+        rest = found.indices.to_numpy() + np.int32(bound)
+        for own, at in zip(numbers, starts, strict=True):
+            size = at[shelf + 1] - at[shelf]
+            own[at[shelf] : at[shelf + 1]], rest = rest[:size], rest[size:]
+        bound += len(found.dictionary)
+    keys = ordered_map(lambda n: numbers[n].take(places[n]), range(len(places)))
+    return pieces.joined(keys, len(ids)), bound
+
+
+def _hashes(ids: pa.Array) -> Ints:
+    if pa.types.is_integer(ids.type):
+        content = ids.to_numpy()
+        return byte_hashes(content.view(np.uint8), np.arange(len(ids) + 1) * content.itemsize)
+    _, starts, text = ids.buffers()
+    ends = np.frombuffer(starts, np.int64, len(ids) + 1, 8 * ids.offset)
+    return byte_hashes(np.frombuffer(text, np.uint8), ends)

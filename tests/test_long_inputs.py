@@ -1,0 +1,209 @@
+"""Long inputs are worked on in pieces, so that they can be cancelled. That changes no result."""
+
+import threading
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+import cutscore
+from cutscore_server.analyses import held, sources
+from cutscore_server.engines import piecewise
+from cutscore_server.engines.parallel import CORES, ordered_map
+from cutscore_server.engines.sorting import sort_each, sorted_rows
+from cutscore_server.engines.stopping import checkpoint, stopped_by
+from tests.accuracy.simulate import make_items
+
+ROWS = 600
+
+
+@pytest.fixture(scope="module", autouse=True)
+def short_pieces():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(piecewise, "PIECE_ROWS", 16)
+        yield
+
+
+def both_ways(call, data, **options):
+    """Checks that tiny pieces, of unevenly cut batches, give what one piece gives."""
+    whole = pa.table(data)
+    cut = [
+        whole.slice(start, stop - start) for start, stop in [(0, 5), (5, 5), (5, 99), (99, 10**6)]
+    ]
+    in_pieces = call(cut, **options)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(piecewise, "PIECE_ROWS", 1 << 18)
+        at_once = call(whole, **options)
+    assert in_pieces.notes == at_once.notes
+    for name, table in at_once.tables.items():
+        expected = [
+            {k: pytest.approx(v, rel=1e-12) if isinstance(v, float) else v for k, v in row.items()}
+            for row in table.to_pylist()
+        ]
+        assert in_pieces.tables[name].to_pylist() == expected, name
+    return at_once
+
+
+def cases():
+    random = np.random.default_rng(7)
+    y = random.integers(2, size=ROWS)
+    return {
+        "y": y,
+        "three": random.integers(3, size=ROWS),
+        "x": random.normal(y),
+        "gappy": np.where(random.random(ROWS) < 0.2, np.nan, random.normal(y).round(1)),
+        "rating": random.integers(4, size=ROWS) + y,
+        "word": random.choice(["a", "b", " b", "c", ""], ROWS),
+        "w": random.choice([0, 0.5, 1.25, 3], ROWS),
+        "own": random.random(ROWS) + 0.5,
+        "n": random.integers(3, size=ROWS),
+        "id": [f"case {n}" for n in range(ROWS)],
+    }
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"attribute": ["x", "gappy", "word"], "bootstrap": 3, "loo_iterations": 2},
+        {"attribute": ["x", "rating"], "weight": "w", "bootstrap": 3, "loo_iterations": 2},
+        {"attribute": ["gappy", "word"], "weight": "own", "objective": "return"},
+        {"attribute": ["rating", "word"], "count": "n", "group": "three", "loo_iterations": 2},
+        {"attribute": ["gappy", "rating"], "class_": "three", "weight": "own", "count": "n"},
+        {"attribute": "gappy", "cuts": 0.5, "direction": [0, 1], "count": "n", "loo": False},
+    ],
+)
+def test_unioda_in_pieces(options):
+    usual = {"class_": "y", "iterations": 20, "loo": True, "predictions": True, "id": "id"}
+    both_ways(cutscore.optimal_discriminant, cases(), **usual | options)
+
+
+def answers(spelled):
+    random = np.random.default_rng(8)
+    items = make_items(random, 6, ("3pl",))
+    examinee, item = np.divmod(random.permutation(ROWS), 6)
+    data = {
+        "id": [spelled(int(n), row) for row, n in enumerate(examinee)],
+        "item": [items[j]["item"] for j in item],
+        "x": random.integers(2, size=ROWS),
+        "w": np.where(item == 2, 1.0 + examinee % 3, np.nan),
+        "school": [
+            ("NA", f"s{n % 4}", f" s{n % 4}")[j % 3] for n, j in zip(examinee, item, strict=True)
+        ],
+    }
+    options = {"items": items, "scaling": 1, "cuts": 0, "method": "latent", "examinees": True}
+    return data, options | {"long": ["id", "item", "x"], "weight": "w", "group": "school"}
+
+
+@pytest.mark.parametrize(
+    "spelled",
+    [
+        lambda n, _: n * 10**15,
+        lambda n, _: n + 0.0,
+        lambda n, _: n / 8,
+        lambda n, row: f"é{n}" + " " * (row % 2),
+    ],
+    ids=["sparse", "whole doubles", "fractions", "text"],
+)
+def test_long_form_in_pieces_with_ids_of_any_kind(spelled):
+    data, options = answers(spelled)
+    found = both_ways(cutscore.classification_accuracy, data, **options)
+    plain = cutscore.classification_accuracy(answers(lambda n, _: n)[0], **options)
+    assert found.tables["summary"] == plain.tables["summary"]
+    assert found.tables["summary"]["n"].to_pylist() == [100, 25, 25, 25, 25]
+
+
+@pytest.mark.parametrize(
+    ("column", "reason"), [("school", "INCONSISTENT_EXAMINEE"), ("item", "REPEATED_ANSWER")]
+)
+def test_an_error_names_its_row_in_a_later_piece(column, reason):
+    data, options = answers(lambda n, _: n)
+    earlier = data["item"][data["id"].index(data["id"][-1])]
+    data[column][-1] = earlier
+    with pytest.raises(cutscore.InputError) as raised:
+        cutscore.classification_accuracy(data, **options)
+    assert (raised.value.reason, raised.value.row) == (reason, ROWS)
+
+
+@settings(max_examples=60)
+@given(
+    st.integers(0, 2**32),
+    st.integers(1, 900),
+    st.lists(st.sampled_from([1, 2, 9, 10**6]), min_size=1, max_size=3),
+)
+def test_sorts_agree_with_numpy(seed, rows, spreads):
+    random = np.random.default_rng(seed)
+    keys = [
+        random.integers(spread, size=rows) * (1 if n % 2 else -0.5)
+        for n, spread in enumerate(spreads)
+    ]
+    count = random.integers(1, 5, rows) * 1.0
+    distinct, rank = np.unique(np.column_stack(keys) + 0.0, axis=0, return_inverse=True)
+    found = sorted_rows(*keys)
+    assert_array_equal(found.ranks(), rank.ravel())
+    examples, sizes = found.distinct(count)
+    assert_array_equal(np.column_stack(keys)[examples], distinct)
+    assert_array_equal(sizes, np.bincount(rank.ravel(), count))
+    values = keys[0].copy()
+    sort_each([values])
+    assert_array_equal(values, np.sort(keys[0]))
+
+
+def test_a_sort_stops_at_any_point():
+    def check():
+        checks.append(None)
+        if len(checks) > allowed:
+            raise TimeoutError
+
+    values, checks, allowed = np.random.default_rng(0).random(2000), [], 10**9
+    with stopped_by(check):
+        sorted_rows(values)
+        assert len(checks) > 5 * len(values) / piecewise.PIECE_ROWS  # in every round of quicksort
+        for allowed in (0, 200, 500):
+            checks.clear()
+            with pytest.raises(TimeoutError):
+                sorted_rows(values)
+            assert len(checks) <= allowed + 4 * CORES
+
+
+@pytest.mark.skipif(CORES == 1, reason="with one core there are no threads")
+def test_one_piece_s_failure_stops_the_others():
+    begun = threading.Event()
+
+    def work(piece):
+        if piece == 0:
+            begun.wait()
+            raise KeyboardInterrupt
+        begun.set()
+        while True:
+            checkpoint()
+
+    with pytest.raises(KeyboardInterrupt):
+        list(ordered_map(work, range(2)))
+
+
+def test_a_column_of_ids_is_refused_as_classes_and_skipped_as_an_attribute(monkeypatch):
+    data = {name: cases()[name] for name in ("y", "x", "id")}
+    monkeypatch.setattr(held, "MOST_CODES", ROWS)
+    assert (
+        cutscore.optimal_discriminant(data, class_="y", iterations=0)
+        .tables["summary"]["problem"]
+        .null_count
+        == 2
+    )
+    monkeypatch.setattr(held, "MOST_CODES", ROWS - 1)
+    notes = cutscore.optimal_discriminant(data, class_="y", iterations=0).notes
+    assert "'id' was not analysed. Column 'id' has over 599 different values" in notes[0]
+    with pytest.raises(cutscore.LimitError, match="'id' has over 599 different values"):
+        cutscore.optimal_discriminant(data, class_="id")
+
+
+def test_a_side_table_has_a_limit(monkeypatch):
+    data, options = answers(lambda n, _: n)
+    monkeypatch.setattr(sources, "MOST_WHOLE_ROWS", 6)
+    assert cutscore.classification_accuracy(data, **options).tables["items"].num_rows == 6
+    monkeypatch.setattr(sources, "MOST_WHOLE_ROWS", 5)
+    with pytest.raises(cutscore.LimitError, match="items table has 6 rows, over the limit of 5"):
+        cutscore.classification_accuracy(data, **options)
