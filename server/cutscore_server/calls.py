@@ -42,8 +42,13 @@ def answer(analysis: Analysis, spec: Any, call: Call) -> Answer:
         with suppress(CutscoreError):  # the kernel may be another call's, and must not fail
             call.report(COMPILING, 0, 0)
 
-    with when_compiling(say_compiling), stopped_by(call.check):
-        outcome: Outcome = _part(f"analyses.{analysis.name}").analyse(spec, call)
+    with stopped_by(call.check):
+        with when_compiling(say_compiling):
+            outcome: Outcome = _part(f"analyses.{analysis.name}").analyse(spec, call)
+        return _reported(analysis, outcome, call)
+
+
+def _reported(analysis: Analysis, outcome: Outcome, call: Call) -> Answer:
     small = {name: t for name, t in outcome.tables.items() if isinstance(t, pa.Table)}
     settings = analysis.values(outcome.settings)
     notes = "\n".join(text.paragraph(note, "- ") for note in call.notes)
@@ -54,7 +59,7 @@ def answer(analysis: Analysis, spec: Any, call: Call) -> Answer:
         ]
     )
     summary = Summary(notes=call.notes, report=report, version=__version__)
-    if spec.html:
+    if settings.get("html"):
         summary.html = _part(f"reports.{analysis.name}_html").render(small, settings, call.notes)
     tables = {n: batches_of(t) if n in small else t for n, t in outcome.tables.items()}
     return Answer(tables, summary, outcome.settings)

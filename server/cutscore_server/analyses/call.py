@@ -60,6 +60,7 @@ class Call:
     notes: list[str] = field(default_factory=list)
     resources: ExitStack = field(default_factory=ExitStack)
     _scratch_bytes: int = 0
+    _noted: set[str] = field(default_factory=set)
 
     def progress(self, stage: str, done: int, total: int) -> None:
         """Also a checkpoint."""
@@ -73,7 +74,8 @@ class Call:
         return self.tables["data"]
 
     def note(self, text: str) -> None:
-        if text not in self.notes:
+        if text not in self._noted:
+            self._noted.add(text)
             self.notes.append(text)
 
     def spool(self) -> Spool[Any]:

@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from cutscore_server.engines.stopping import checkpoint
+
 TEXT, REAL, WHOLE, FLAG = pa.string(), pa.float64(), pa.int64(), pa.bool_()
 
 
 def column(values: Any, kind: pa.DataType) -> pa.Array:
     """A list or NumPy array as a column. None and NaN, an undefined figure, become null."""
+    checkpoint()
     if isinstance(values, pa.Array):
         return values.cast(kind)
     if isinstance(values, np.ndarray):

@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from cutscore_server.reports.exhibits import Exhibit
+from cutscore_server.reports.exhibits import Exhibit, rows_of
 from cutscore_server.reports.text import figure
 
 Row = dict[str, Any]
@@ -89,8 +89,7 @@ _BAND: Columns = {
 def everyone(table: pa.Table) -> list[Row]:
     """The rows that are not a subgroup's. They come first."""
     size = table["group"].null_count if "group" in table.schema.names else table.num_rows
-    columns = table.slice(0, size).to_pydict()
-    return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+    return list(rows_of(table.slice(0, size)))
 
 
 def _listing(name: str, title: str, rows: Sequence[Row], stubs: int, *parts: Columns) -> Exhibit:

@@ -1,8 +1,13 @@
 """A table of a report, before it is set as text or on a page."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
+import pyarrow as pa
+
+from cutscore_server.engines.piecewise import slices
+from cutscore_server.engines.stopping import checkpoint
 from cutscore_server.reports import text
 
 
@@ -17,7 +22,15 @@ class Exhibit:
     lines: Sequence[str] = ()  # below the table, each as it stands
 
 
+def rows_of(table: pa.Table) -> Iterator[dict[str, Any]]:
+    names = table.schema.names
+    for rows in slices(table.num_rows, len(names)):
+        columns = [column.to_pylist() for column in table[rows].columns]
+        yield from (dict(zip(names, cells, strict=True)) for cells in zip(*columns, strict=True))
+
+
 def laid_out(exhibit: Exhibit) -> str:
+    checkpoint()
     grid = [exhibit.header, *exhibit.rows] if exhibit.header else exhibit.rows
     parts = [
         exhibit.title and text.heading(exhibit.title),

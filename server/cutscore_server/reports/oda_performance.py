@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from cutscore_server.engines.stopping import checkpoint
 from cutscore_server.reports.exhibits import Exhibit
 from cutscore_server.reports.oda_rows import Model, Row, p_text, percent
 from cutscore_server.reports.text import figure
@@ -14,7 +15,8 @@ _SAMPLES = {
 
 
 def exhibits(model: Model) -> Iterator[Exhibit]:
-    for summary in model.tables["summary"]:
+    for summary in model.summaries:
+        checkpoint()
         group = summary["group"]
         where = "" if group is None else f" in group {group}"
         for sample, title in _SAMPLES.items():

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import pyarrow as pa
+
+from cutscore_server.reports.exhibits import rows_of
 
 Row: TypeAlias = dict[str, Any]
 
@@ -14,30 +16,30 @@ _FOR_FIGURES = ("permutations", "distributions")
 
 @dataclass(frozen=True)
 class Model:
-    """The rows, table by table, of one class variable and attribute."""
+    """The rows, by table and group, of one class variable and attribute."""
 
-    tables: dict[str, list[Row]]
+    summaries: list[Row] = field(default_factory=list)
+    parts: dict[tuple[str, str | None], list[Row]] = field(default_factory=dict)
 
     @property
     def summary(self) -> Row:
-        return self.tables["summary"][0]
+        return self.summaries[0]
 
     def rows(self, table: str, group: str | None = None, sample: str | None = None) -> list[Row]:
-        return [
-            row
-            for row in self.tables.get(table, ())
-            if row["group"] == group and (sample is None or row["sample"] == sample)
-        ]
+        own = self.parts.get((table, group), [])
+        return own if sample is None else [row for row in own if row["sample"] == sample]
 
 
 def models(tables: Mapping[str, pa.Table], with_figures: bool = False) -> list[Model]:
     """In the order of the summary."""
-    found: dict[tuple[str, str], dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
-    for name, table in tables.items():
-        if with_figures or name not in _FOR_FIGURES:
-            for row in table.to_pylist():
-                found[row["class_variable"], row["attribute"]][name].append(row)
-    return [Model(own) for own in found.values()]
+    found: dict[tuple[str, str], Model] = defaultdict(Model)
+    for row in rows_of(tables["summary"]):
+        found[row["class_variable"], row["attribute"]].summaries.append(row)
+    for name in tables.keys() - {"summary", *(() if with_figures else _FOR_FIGURES)}:
+        for row in rows_of(tables[name]):
+            parts = found[row["class_variable"], row["attribute"]].parts
+            parts.setdefault((name, row["group"]), []).append(row)
+    return list(found.values())
 
 
 def percent(value: float | None) -> str:

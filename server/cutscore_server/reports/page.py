@@ -9,6 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from cutscore_api import __version__
 from cutscore_api.options import setting_text
+from cutscore_server.engines.stopping import checkpoint
 from cutscore_server.reports.charts import Figure
 from cutscore_server.reports.exhibits import Exhibit
 from cutscore_server.reports.text import printable
@@ -73,4 +74,10 @@ def page(title: str, sections: Iterable[Section], legends: Mapping[str, str]) ->
         section for section in sections if section.parts or section.headline or section.bullets
     ]
     template = _TEMPLATES.get_template("report.html")
-    return template.render(title=title, sections=shown, legends=legends, version=__version__)
+    parts = []
+    for part in template.generate(
+        title=title, sections=shown, legends=legends, version=__version__
+    ):
+        checkpoint()
+        parts.append(part)
+    return "".join(parts)

@@ -10,6 +10,7 @@ from cutscore_api.limits import Limits
 from cutscore_server.analyses.columns import Column
 from cutscore_server.engines.arrays import Floats
 from cutscore_server.engines.lazy import lazy
+from cutscore_server.engines.piecewise import slices
 
 NO_GROUP = "(missing)"
 # A grouping column's place, from 1, and a code in it. Everyone is (0, "").
@@ -44,7 +45,8 @@ class Ledger:
             total = self._sums.get(key, part[:0])
             if (more := where.max() + 1 - len(total)) > 0:
                 total = self._sums[key] = np.concatenate([total, np.zeros((more, *part.shape[1:]))])
-            total[where] += part
+            for some in slices(len(part), part[0].size):
+                total[where[some]] += part[some]
 
     @lazy
     def groups(self) -> list[Group]:

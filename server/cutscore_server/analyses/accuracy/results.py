@@ -14,6 +14,7 @@ from cutscore_server.engines.accuracy import intervals
 from cutscore_server.engines.accuracy.beta_binomial import ScoreModel
 from cutscore_server.engines.accuracy.indices import Agreement
 from cutscore_server.engines.arrays import Floats
+from cutscore_server.engines.stopping import checkpoint
 
 # Each array has a row for each of the ledger's groups, and then a shape that the table flattens.
 Figures = Mapping[str, Floats]
@@ -155,6 +156,7 @@ class Layout:
             se, lower, upper = np.full((3, *estimate.shape), np.nan)
             confidence = self.plan.settings["confidence"]
             for group, regimes in found.regimes.items():
+                checkpoint()
                 for regime in reversed(regimes):  # ending with the estimate's own
                     carried = intervals.carried(of_cells, regime.cells[0], regime.root)
                     se[group] = np.linalg.norm(carried, axis=0)

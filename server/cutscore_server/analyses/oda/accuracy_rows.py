@@ -22,6 +22,7 @@ from cutscore_server.engines.oda.performance import (
     strength,
 )
 from cutscore_server.engines.piecewise import each_piece
+from cutscore_server.engines.stopping import checkpoint
 
 _SAMPLE_WORDS = {"train": "", "loo": "in leave-one-out, ", "holdout": "in the hold-out sample, "}
 _WHY_UNCLASSIFIED = {
@@ -49,6 +50,7 @@ def add_accuracy(finding: Finding, spec: OdaSpec, rows: Rows) -> None:
     summaries: dict[str | None, Row] = {None: {}}
     for sample, confusion in finding.confusions.items():
         for group, count, mass in _by_group(confusion, study, sample):
+            checkpoint()
             summary = summaries.setdefault(group, {"group": group})
             plain = Performance.of(count)
             weighted = Performance.of(mass) if spec.weight else None

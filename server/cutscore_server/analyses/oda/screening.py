@@ -147,6 +147,7 @@ class Screening:
             self._call.note("The data have no classes to score. See the predictions table.")
         ranked = sorted(self.entries, key=lambda e: (e.failure is not None, -e.strength))
         for rank, entry in enumerate(ranked, 1):
+            checkpoint()
             name = entry.pairing.attribute
             subject = f"{quoted(name)} for {quoted(self._name)}" if name_class else quoted(name)
             if entry.failure is not None:

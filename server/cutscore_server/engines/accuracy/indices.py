@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cutscore_server.engines.arrays import Floats
+from cutscore_server.engines.stopping import checkpoint
 
 # A margin this small is rounding error, and a ratio to it means nothing.
 _NOBODY = 1e-12
@@ -88,6 +89,7 @@ def _across_cuts(table: Floats) -> tuple[Floats, Floats]:
     """At each cut: the share with row above and column below, and the reverse."""
 
     def corner(shares: Floats) -> Floats:
+        checkpoint()  # a sweep in thousands of groups is large
         return _diagonal(_above(np.cumsum(shares, axis=-1)[..., :-1].swapaxes(-2, -1)))
 
     return corner(table), corner(table.swapaxes(-2, -1))

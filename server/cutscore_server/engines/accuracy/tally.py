@@ -6,6 +6,7 @@ import numpy as np
 
 from cutscore_server.engines.arrays import Flags, Floats, Ints
 from cutscore_server.engines.compiled import finite_kernel, frozen, kernel
+from cutscore_server.engines.stopping import checkpoint
 
 _TILE = 512
 
@@ -56,6 +57,7 @@ class Partition:
         p, w = self.arranged(probabilities), self.arranged(weight)
         known = known if self.order is None else known.take(self.order)
         _sums_by_level(frozen(known.astype(np.int32, copy=False)), p, w, self.starts, out[0])
+        checkpoint()
         _products(p, p, w, self.starts, True, out[1])
         return out.swapaxes(0, 1)
 

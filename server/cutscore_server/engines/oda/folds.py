@@ -23,7 +23,7 @@ from cutscore_server.engines.oda.tally import Blocks, Cells
 from cutscore_server.engines.oda.ties import choose
 from cutscore_server.engines.oda.walk import optimum
 from cutscore_server.engines.oda.work import spans
-from cutscore_server.engines.piecewise import slices
+from cutscore_server.engines.piecewise import filled, slices
 from cutscore_server.engines.stopping import checkpoint
 
 # Folds not yet classified. The second kind is certain to be wrong.
@@ -81,7 +81,7 @@ def _by_node(mass: Floats, scale: Floats, graph: Graph, step: int) -> Floats:
 
 def _watched_by_node(mass: Floats, scale: Floats, graph: Graph, step: int) -> Floats:
     best = watched_best_scores(mass, scale, graph, step)[0]
-    turned = np.empty(best.shape[::-1])
+    turned = filled(best.shape[::-1], 0)
     for piece in spans(len(best), _STEPS_PER_CELL * len(turned), _ROWS_TURNED_TOGETHER):
         _turn(best, piece.start, piece.stop, turned)
         checkpoint()
@@ -239,33 +239,43 @@ class Fold(NamedTuple):
 @kernel
 def refit(blocks: Blocks, graph: Graph, scoring: Scoring, fold: Fold) -> tuple[int, int]:
     """One fold's prediction by a search of its own, and the steps taken over its ties."""
-    rest, scale = _without(blocks, scoring, fold)
+    rest = _room_without(blocks, fold)
     if len(rest.low) == 0:
         return UNCLASSIFIED, 0
+    _copy_without(blocks, fold, _FIRST_CUT, len(rest.size), rest)
+    scale = scales(rest.size[-1], rest.mass[-1], scoring)
     above = best_scores(rest.mass, scale, graph, BACKWARD)
     return _classify(rest, scale, graph, scoring, above, blocks.mass[-1], fold)
 
 
 def watched_refit(blocks: Blocks, graph: Graph, scoring: Scoring, fold: Fold) -> tuple[int, int]:
-    rest, scale = _without(blocks, scoring, fold)
-    if len(rest.low) == 0:
+    if len((rest := _room_without(blocks, fold)).low) == 0:
         return UNCLASSIFIED, 0
+    for cuts in slices(len(rest.size), rest.size[0].size):
+        _copy_without(blocks, fold, cuts.start, cuts.stop, rest)
+    scale = scales(rest.size[-1], rest.mass[-1], scoring)
     above = watched_best_scores(rest.mass, scale, graph, BACKWARD)
     return _classify(rest, scale, graph, scoring, above, blocks.mass[-1], fold)
 
 
 @kernel
-def _without(blocks: Blocks, scoring: Scoring, fold: Fold) -> tuple[Blocks, Floats]:
-    """The other cases and their scale. No blocks are left if its class or category goes with it."""
-    block, fate, stratum, weight = fold
+def _room_without(blocks: Blocks, fold: Fold) -> Blocks:
+    """For the other cases. No blocks are left if the fold's class or category goes with it."""
     groups, classes = blocks.mass.shape[1], blocks.mass.shape[2]
-    group, actual = stratum // classes, stratum % classes
-    values = len(blocks.low) - (0 if fate == STAYS else 1)
-    if fate == VANISHES or blocks.size[-1, group, actual] == 1:
-        values = 0
+    values = len(blocks.low) - (0 if fold.fate == STAYS else 1)
+    alone = blocks.size[-1, fold.stratum // classes, fold.stratum % classes] == 1
+    values = 0 if fold.fate == VANISHES or alone else values
     count, mass = np.empty((values + 1, groups, classes)), np.empty((values + 1, groups, classes))
-    low, high = np.empty(values), np.empty(values)
-    for k in range(values + 1):
+    return Blocks(count, mass, np.empty(values), np.empty(values))
+
+
+@kernel
+def _copy_without(blocks: Blocks, fold: Fold, start: int, stop: int, rest: Blocks) -> None:
+    block, fate, stratum, weight = fold
+    count, mass, low, high = rest
+    groups, classes = mass.shape[1], mass.shape[2]
+    group, actual = stratum // classes, stratum % classes
+    for k in range(start, stop):
         full = k + 1 if k >= block and fate != STAYS else k
         for g in range(groups):
             for c in range(classes):
@@ -273,9 +283,8 @@ def _without(blocks: Blocks, scoring: Scoring, fold: Fold) -> tuple[Blocks, Floa
         if full > block:
             count[k, group, actual] -= 1
             mass[k, group, actual] -= weight
-        if k < values:
+        if k < len(low):
             low[k], high[k] = blocks.low[full], blocks.high[full]
-    return Blocks(count, mass, low, high), scales(count[-1], mass[-1], scoring)
 
 
 @kernel

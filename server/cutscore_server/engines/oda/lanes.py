@@ -7,9 +7,10 @@ from cutscore_server.engines.compiled import kernel
 from cutscore_server.engines.oda.problem import Problem
 from cutscore_server.engines.oda.search import search_steps
 from cutscore_server.engines.oda.shape import Graph
-from cutscore_server.engines.oda.sweeps import BACKWARD, best_scores
+from cutscore_server.engines.oda.sweeps import BACKWARD, best_scores, watched_best_scores
 from cutscore_server.engines.oda.walk import optimum
 from cutscore_server.engines.oda.work import spans
+from cutscore_server.engines.piecewise import slices
 from cutscore_server.engines.stopping import checkpoint
 
 _STEPS_PER_LANE_EDGE = 0.5
@@ -51,11 +52,22 @@ def best_in_lanes(mass: Floats, scale: Floats, graph: Graph) -> Floats:
             checkpoint()
         np.max(latest[graph.accepting], axis=0, out=best)
     else:
-        running = np.zeros((lanes, len(mass) + 1, mass.shape[1]))
-        np.cumsum(mass.transpose(2, 0, 1), axis=1, out=running[:, 1:])
-        running = running.reshape(lanes, -1, *scale.shape[1:])
-        _search_lanes(running, np.array(scale, order="C"), graph, best)
+        _search_groups(mass, np.array(scale, order="C"), graph, best)
     return best
+
+
+def _search_groups(mass: Floats, scale: Floats, graph: Graph, best: Floats) -> None:
+    sums = np.zeros((len(best), len(mass) + 1, mass.shape[1]))
+    for rows in slices(len(mass), sums[:, 0].size):
+        part = sums[:, rows.start : rows.stop + 1]
+        part[:, 1:] = mass[rows].transpose(2, 0, 1)
+        np.cumsum(part, axis=1, out=part)
+    running = sums.reshape(len(best), -1, *scale.shape[1:])
+    if len(best) > 1:
+        _search_lanes(running, scale, graph, best)
+    else:  # a long attribute's shuffles come one at a time
+        above = watched_best_scores(running[0], scale[0], graph, BACKWARD)
+        best[0] = optimum(running[0], scale[0], graph, above)
 
 
 @kernel
