@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cutscore import CutscoreError, InputError, _files, classification_accuracy
-from cutscore._files import text
+from cutscore._files import blocks, text
 from tests.files.saving import as_csv, columns_read
 from tests.support import REFERENCE, command, command_tables
 
@@ -36,8 +36,9 @@ def read(tmp_path):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(text, "FIRST_BLOCK_BYTES", 256)
-    monkeypatch.setattr(text, "BLOCK_BYTES", 512)
+    monkeypatch.setattr(text, "FIRST_PIECE_BYTES", 256)
+    monkeypatch.setattr(text, "PIECE_BYTES", 512)
+    monkeypatch.setattr(blocks, "_BYTES_A_COLUMN", 1)
 
 
 SAME = {
@@ -59,7 +60,7 @@ SAME = {
     "empty rows": PLAIN.replace("\n010", "\n\n,,,\n  \n010") + ",,,\n\n",
     "no last line end": PLAIN.rstrip(),
     "dos end": PLAIN + "\x1a",
-    "spaces": PLAIN.replace(",", ", ").replace(",  de", ",  de"),
+    "spaces": PLAIN.replace(",", ", ").replace(",  de", ", de"),
     "spss's blank": PLAIN.replace(",,", ", ,"),
     "sas's dot": PLAIN.replace(",,", ",.,"),
     "r's NA": PLAIN.replace(",,", ",NA,"),

@@ -80,12 +80,7 @@ def test_a_workbook_has_a_sheet_a_table_and_text_stays_text(result, tmp_path):
         header, *rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
             empty_as_none=True
         )
-        # Excel keeps 16 digits.
-        expected = [
-            {k: float(f"{v:.16g}") if isinstance(v, float) else v for k, v in row.items()}
-            for row in table.to_pylist()
-        ]
-        assert [dict(zip(header, row, strict=True)) for row in rows] == expected
+        assert [dict(zip(header, row, strict=True)) for row in rows] == table.to_pylist()
     with zipfile.ZipFile(tmp_path / "a.xlsx") as archive:
         sheets = b"".join(archive.read(n) for n in archive.namelist() if "worksheets/" in n)
     assert b"<f>" not in sheets

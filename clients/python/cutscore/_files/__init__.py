@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 FilePath = str | os.PathLike[str]
 
 LONGEST_CALIBRATION = 15 << 20  # it must fit in one message
+_TELLING_BYTES = 16 << 10  # a program's mark is in the first 4,096 characters
 
 
 def read(
@@ -68,6 +69,9 @@ def is_calibration(content: bytes) -> bool:
 
     if len(content) > LONGEST_CALIBRATION or kind_of(content) != "text":
         return False
+    if len(content) > _TELLING_BYTES:
+        # A line's end is between characters, and so is the even byte next to it in UTF-16.
+        content = content[: (content.rfind(b"\n", 0, _TELLING_BYTES) + 1 or _TELLING_BYTES) & ~1]
     return calibration_program(decoded(content)) is not None
 
 

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from cutscore_api.streams import batches_of
 
-_PIECE_CELLS = 1 << 19
+_PIECE_CELLS = 1 << 17
 # Below this, Python is quicker than the fixed cost of Arrow's functions.
 _VECTOR_ROWS = 500
 # A spreadsheet would run such a cell as a formula. A plain signed number, or a lone sign, is safe.

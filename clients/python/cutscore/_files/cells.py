@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,6 +18,13 @@ _NUMBER_TYPES = (pa.int8(), pa.int64(), pa.float64())
 _TOTAL = re.compile(r"(?i)\s*((grand )?totals?|sum|mean|average):?\s*")
 
 
+class Known(NamedTuple):
+    """How further rows can be parsed directly."""
+
+    types: tuple[pa.DataType | None, ...]  # None for a column that needs `Columns.typed`
+    decimal: str
+
+
 class Columns:
     """One table's columns. What a batch shows of them holds for the batches that follow."""
 
@@ -26,13 +34,17 @@ class Columns:
         options.limits.check("max_columns", len(names))
         self.file = file
         self.names = names
-        self.marks = DecimalMarks(file, options.decimal, point_is_usual)
+        self.check = options.check
+        self._marks = DecimalMarks(file, options.decimal, point_is_usual)
         self.blanks = ["", " ", *(code for code in ("NA", ".") if code not in options.kept_codes)]
         self._text = {index for index, name in enumerate(names) if options.is_text(name)}
-        # The types to parse further rows as directly; None for a column that needs `typed`.
-        self.types: list[pa.DataType | None] = [
+        self._types: list[pa.DataType | None] = [
             pa.string() if index in self._text else None for index in range(len(names))
         ]
+
+    @property
+    def known(self) -> Known:
+        return Known(tuple(self._types), self._marks.common)
 
     def typed(self, arrays: list[pa.Array]) -> pa.RecordBatch:
         """Takes columns of text, or of numbers where a workbook has stored them so."""
@@ -42,16 +54,17 @@ class Columns:
         for index, array in enumerate(arrays):
             if index in self._text or not pa.types.is_string(array.type):
                 continue
+            self.check()
             cells = pc.replace_substring(pc.utf8_trim_whitespace(array), "\u2212", "-")
             blank = pc.match_substring_regex(cells, f"^({'|'.join(map(re.escape, self.blanks))})$")
             numerals = Numerals.of(pc.if_else(blank, pa.nulls(len(cells), pa.string()), cells))
             values = len(cells) - count(blank)
-            was_numeric = self.types[index] in _NUMBER_TYPES
+            was_numeric = self._types[index] in _NUMBER_TYPES
             if 2 * numerals.size > values or was_numeric or not count(_has_text(cells)):
                 numeric[index] = numerals
-                self.marks.learn(index, numerals)
+                self._marks.learn(index, numerals)
             else:
-                self.types[index] = pa.string()
+                self._types[index] = pa.string()
                 if values:
                     self._text.add(index)
         arrays = [
@@ -61,7 +74,8 @@ class Columns:
         return pa.RecordBatch.from_arrays(arrays, names=self.names)
 
     def _numbers(self, index: int, numerals: Numerals, written: pa.Array) -> pa.Array:
-        mark = self.marks.of(index, self.names[index], numerals)
+        self.check()
+        mark = self._marks.of(index, self.names[index], numerals)
         cells = numerals.with_points(mark)
         plain = pc.match_substring_regex(cells, pattern(".", grouped=False))
         if mark == "," and plain.true_count > count(numerals.readable[","]):
@@ -70,17 +84,17 @@ class Columns:
                 f"column {quoted(self.names[index])} has decimal points, but `decimal` is comma.",
             )
         if not plain.false_count and not count(pc.match_substring_regex(cells, _CODE)):
-            kind = self.types[index]
+            kind = self._types[index]
             for wider in _NUMBER_TYPES[_NUMBER_TYPES.index(kind) if kind in _NUMBER_TYPES else 0 :]:
                 try:
                     numbers = cells.cast(wider)
                 except pa.ArrowInvalid:
                     continue
-                self.types[index] = wider
+                self._types[index] = wider
                 return numbers
         # The server reads the numbers among the words, and names a cell that it cannot read.
-        is_as_written = mark == self.marks.common == "."
-        self.types[index] = pa.string() if is_as_written else None
+        is_as_written = mark == self._marks.common == "."
+        self._types[index] = pa.string() if is_as_written else None
         return pc.coalesce(cells, written)
 
     def refuse_total(self, batch: pa.RecordBatch) -> None:

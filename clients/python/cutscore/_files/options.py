@@ -1,7 +1,7 @@
 """What a user can say about a file that does not speak for itself."""
 
 import codecs
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
@@ -49,6 +49,8 @@ class ReadOptions:
     # Codes that the analysis gives a meaning, so that they must not be read as empty cells.
     kept_codes: Sequence[str] = ()
     limits: Limits = field(default_factory=Limits.from_environment)
+    # Called between the steps of reading text. It raises CancelledError to stop them.
+    check: Callable[[], None] = lambda: None
 
     def is_text(self, column: str) -> bool:
         return any(

@@ -12,11 +12,12 @@ from cutscore._files.targets import EACH_TABLE, Form, checked_form, replacing
 from cutscore._result import Result
 from cutscore_api.errors import bad_option
 
-TEXT_FORMS = ("json", "text", "html", "csv", "tsv")
+# A library makes each of these in one call. The other forms come a piece at a time.
+WHOLE_FORMS = ("xlsx", "sav", "xpt")
 _PER_CASE_TABLES = ("examinees", "predictions")
 
 
-def main_table(result: Result) -> str:
+def _main_table(result: Result) -> str:
     """For a form that holds one table: the row for each case, if asked for, else the summary."""
     return next((name for name in _PER_CASE_TABLES if name in result.tables), "summary")
 
@@ -24,12 +25,12 @@ def main_table(result: Result) -> str:
 def chosen_tables(result: Result, form: Form, table: str | None) -> dict[str, pa.Table]:
     if table is None and not form.one_table:
         return result.tables
-    name = table or main_table(result)
+    name = table or _main_table(result)
     return {name: result.table(name)}
 
 
 def text_pieces(result: Result, form: Form, table: str | None = None) -> Iterator[bytes]:
-    """One of TEXT_FORMS, in UTF-8. Whatever can go wrong does so before the first piece."""
+    """JSON, CSV or a report, in UTF-8. Whatever can go wrong does so before the first piece."""
     tables = chosen_tables(result, form, table)
     if form.name == "json":
         return as_text.json_pieces(tables, {"notes": result.notes})
@@ -42,23 +43,28 @@ def text_pieces(result: Result, form: Form, table: str | None = None) -> Iterato
     return iter([f"{page}\n".encode()])
 
 
+def pieces(result: Result, form: Form, table: str | None) -> Iterator[bytes]:
+    """Any form but the WHOLE_FORMS."""
+    if form.name not in ("parquet", "arrow"):
+        return text_pieces(result, form, table)
+    from cutscore._files.as_columnar import columnar_pieces
+
+    [only] = chosen_tables(result, form, table).values()
+    return columnar_pieces(only, form.name)
+
+
 def write(result: Result, form: Form, table: str | None, file: IO[bytes]) -> None:
     tables = chosen_tables(result, form, table)
-    if form.name in TEXT_FORMS:
-        file.writelines(text_pieces(result, form, table))
+    if form.name not in WHOLE_FORMS:
+        file.writelines(pieces(result, form, table))
     elif form.name == "xlsx":
         from cutscore._files.as_workbook import write_workbook
 
         write_workbook(tables, result, file)
-    elif form.name in ("sav", "xpt"):
+    else:
         from cutscore._files.as_labelled import write_labelled
 
         write_labelled(next(iter(tables)), result, form.name, file)
-    else:
-        from pyarrow import feather, parquet
-
-        writer = parquet.write_table if form.name == "parquet" else feather.write_feather
-        writer(*tables.values(), file)
 
 
 def save(result: Result, paths: list[Path], table: str | None) -> None:

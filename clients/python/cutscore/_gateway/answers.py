@@ -2,13 +2,14 @@
 
 import base64
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, Any
 
 from cutscore._files import as_text, writing
 from cutscore._files.targets import FORMS
+from cutscore._gateway import whole_files
 from cutscore._gateway.job import Job
 from cutscore._gateway.orders import Order
 from cutscore._gateway.uploads import spool
@@ -20,10 +21,8 @@ from cutscore_api.v1.common_pb2 import RowCount, Summary
 
 EVENTS_TYPE = "application/x-ndjson"
 PROTOBUF_TYPE = "application/x-protobuf"
-
-# What writing a workbook takes, measured. The page offers one only where that is quick.
-_WORKBOOK_BYTES_A_CELL = 250
-_QUICK_WORKBOOK_CELLS = 200_000
+# A browser shows these. The other forms come with a name to save them under.
+_SHOWN_FORMS = ("json", "text", "html", "csv", "tsv")
 
 
 @dataclass(frozen=True)
@@ -43,26 +42,22 @@ def answer_of(result: Result, order: Order, limits: Limits, job: Job) -> Answer:
     body = job.resources.enter_context(spool())
     form = FORMS.get(order.format)
     try:
-        if form and form.name not in writing.TEXT_FORMS:
-            tables = writing.chosen_tables(result, form, order.table)
-            if form.name == "xlsx":
-                needed = _WORKBOOK_BYTES_A_CELL * _cells(tables.values())
-                limits.check("max_held_bytes", needed, "Ask for CSV or Parquet.")
-            writing.write(result, form, order.table, body)
-            name = next(iter(tables)) if form.one_table else order.request.analysis.name
-            return Answer(body, form.media_type, name + form.suffixes[0])
-        for piece in _pieces(result, order):
-            job.check()
-            limits.check("max_scratch_bytes", body.tell() + len(piece))
-            body.write(piece)
+        if form and form.name in writing.WHOLE_FORMS:
+            whole_files.write(result, form, order.table, body, limits, job)
+        else:
+            for piece in _pieces(result, order):
+                job.check()
+                limits.check("max_scratch_bytes", body.tell() + len(piece))
+                body.write(piece)
     except OSError as error:
         raise no_scratch_space(error) from None
-    own_type = EVENTS_TYPE if order.format == "events" else PROTOBUF_TYPE
-    return Answer(body, form.media_type if form else own_type)
-
-
-def _cells(tables: Iterable[Any]) -> int:
-    return sum(table.num_rows * table.num_columns for table in tables)
+    if form is None:
+        return Answer(body, EVENTS_TYPE if order.format == "events" else PROTOBUF_TYPE)
+    if form.name in _SHOWN_FORMS:
+        return Answer(body, form.media_type)
+    tables = writing.chosen_tables(result, form, order.table)
+    name = next(iter(tables)) if form.one_table else order.request.analysis.name
+    return Answer(body, form.media_type, name + form.suffixes[0])
 
 
 def _pieces(result: Result, order: Order) -> Iterator[bytes]:
@@ -75,7 +70,7 @@ def _pieces(result: Result, order: Order) -> Iterator[bytes]:
         return _last_events(result, rest)
     if order.format == "json":
         return as_text.json_pieces(writing.chosen_tables(result, FORMS["json"], order.table), rest)
-    return writing.text_pieces(result, FORMS[order.format], order.table)
+    return writing.pieces(result, FORMS[order.format], order.table)
 
 
 def _messages(result: Result, order: Order) -> Iterator[bytes]:
@@ -103,7 +98,7 @@ def _last_events(result: Result, rest: dict[str, Any]) -> Iterator[bytes]:
 
     for name, table in result.tables.items():
         yield from (file_event(f"{name}.csv", piece) for piece in as_text.csv_pieces(table))
-    if _cells(result.tables.values()) <= _QUICK_WORKBOOK_CELLS:
+    if whole_files.is_brief(result.tables.values()):
         with io.BytesIO() as workbook, suppress(InputError):
             writing.write(result, FORMS["xlsx"], None, workbook)
             yield file_event("tables.xlsx", workbook.getvalue())

@@ -1,4 +1,4 @@
-"""Drops clients that stall outside a request, where uvicorn would wait for ever."""
+"""Notices the clients that stall or leave where uvicorn would not."""
 
 import asyncio
 import socket
@@ -32,6 +32,14 @@ class WatchedConnection(H11Protocol):
         if self._timer:
             self._timer.cancel()
         super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        if self.cycle and not (self.cycle.more_body or self.cycle.response_complete):
+            # uvicorn would stop reading at a request sent ahead of its turn, and so not see the
+            # client leave. Closing after the answer tells the client to send it again.
+            self.cycle.keep_alive = False
+        else:
+            super().data_received(data)
 
     def on_response_complete(self) -> None:
         self._wait()

@@ -4,22 +4,20 @@ Text and plain Arrow take no more room than they came in, and are read here. Eve
 unpack to any size inside a native library, so a process with capped memory and time reads it.
 """
 
-import json
 import os
-import subprocess
-import sys
 from collections.abc import Iterator
-from dataclasses import asdict
-from functools import partial
+from dataclasses import asdict, replace
+from typing import IO
 
 import pyarrow as pa
 
 from cutscore._files.kinds import HEAD_BYTES, kind_of
 from cutscore._files.options import ReadOptions
 from cutscore._files.reading import read_file
+from cutscore._gateway import children
 from cutscore._gateway.job import Job
 from cutscore._gateway.uploads import Upload
-from cutscore_api.errors import InputError, LimitError, error_class, quoted
+from cutscore_api.errors import InputError, LimitError, quoted
 from cutscore_api.ipc import read_batches
 
 _PIECE_BYTES = 1 << 20
@@ -32,56 +30,33 @@ def batches(upload: Upload, options: ReadOptions, job: Job) -> Iterator[pa.Recor
     kind = kind_of(upload.file.read(HEAD_BYTES))
     upload.file.seek(0)
     if kind == "text":
-        found = read_file(upload.file, upload.name, options)
-    elif kind == "arrow-stream":
-        pieces = iter(partial(upload.file.read, _PIECE_BYTES), b"")
-        found = read_batches(pieces, quoted(upload.name), options.limits)
-    else:
-        found = _in_another_process(upload, options, job)
-    for batch in found:
+        return read_file(upload.file, upload.name, replace(options, check=job.check))
+    if kind == "arrow-stream":
+        return read_batches(_pieces(upload.file, job), quoted(upload.name), options.limits)
+    return _in_another_process(upload, options, job)
+
+
+def _pieces(file: IO[bytes], job: Job) -> Iterator[bytes]:
+    while piece := file.read(_PIECE_BYTES):
         job.check()
-        yield batch
+        yield piece
 
 
 def _in_another_process(upload: Upload, options: ReadOptions, job: Job) -> Iterator[pa.RecordBatch]:
-    size = upload.file.seek(0, os.SEEK_END)
-    memory = _LEAST_MEMORY + min(size * _MEMORY_A_BYTE, options.limits.max_held_bytes)
+    size, limits = upload.file.seek(0, os.SEEK_END), options.limits
+    memory = _LEAST_MEMORY + min(size * _MEMORY_A_BYTE, limits.max_held_bytes)
     seconds = _LEAST_SECONDS + (size * _SECONDS_A_MEGABYTE >> 20)
-    order = {"name": upload.name, "options": asdict(options), "memory": memory, "seconds": seconds}
-    descriptor = upload.file.fileno()
-    upload.file.flush()
-    environment = {name: text for name, text in os.environ.items() if "TOKEN" not in name}
-    try:
-        child = subprocess.Popen(
-            [sys.executable, "-P", "-m", "cutscore._gateway.decoder", json.dumps(order)],
-            stdin=descriptor,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            # Arrow's own allocator reserves more than the cap would allow.
-            env=environment | {"ARROW_DEFAULT_MEMORY_POOL": "system", "OMP_NUM_THREADS": "1"},
-            start_new_session=True,  # Ctrl-C drains the server, and must not end its readers
-        )
-    except OSError as error:
-        raise LimitError("NO_READER", f"No reader could start: {error.strerror}.") from None
-    job.on_cancel(child.kill)
-    with child:
+    caps = {"DATA": memory, "CPU": seconds, "FSIZE": limits.max_scratch_bytes}
+    how = {name: value for name, value in asdict(options).items() if name != "check"}
+    order = {"name": upload.name, "options": how}
+    with children.running(job, "read", order, caps, source=upload.file) as child:
         assert child.stdout
-        assert child.stderr
         try:
-            pieces = iter(partial(child.stdout.read, _PIECE_BYTES), b"")
-            yield from read_batches(pieces, quoted(upload.name), options.limits)
+            yield from read_batches(_pieces(child.stdout, job), quoted(upload.name), limits)
         except InputError:
             child.stdout.close()
             if not child.wait():
                 raise
-        except BaseException:
-            child.kill()
-            raise
-        verdict = child.stderr.read()
-    job.check()
-    if verdict.startswith(b"["):
-        status, *details = json.loads(verdict)
-        raise error_class(status)(*details)
     if child.returncode:
         raise LimitError(
             "UNPACKS_TOO_FAR",

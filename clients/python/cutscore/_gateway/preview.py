@@ -25,10 +25,11 @@ def preview(limits: Limits, submission: Submission, job: Job) -> Answer:
     batch = next(batches, None)
     if batch is None:
         raise InputError("NO_DATA", "There is no file. Send it as the body.")
-    columns = [
-        {"name": field.name, "label": ColumnMetadata.of(field).label, "values": _cells(column)}
-        for field, column in zip(batch.schema, batch.slice(0, _ROWS).columns, strict=True)
-    ]
+    columns = []
+    for field, column in zip(batch.schema, batch.slice(0, _ROWS).columns, strict=True):
+        job.check()
+        label = ColumnMetadata.of(field).label
+        columns.append({"name": field.name, "label": label, "values": _cells(column)})
     return Answer(io.BytesIO(json_line({"columns": columns})), "application/json")
 
 

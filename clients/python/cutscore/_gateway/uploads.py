@@ -4,6 +4,7 @@ import asyncio
 import os
 import tempfile
 from collections import defaultdict
+from collections.abc import AsyncIterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import IO
@@ -50,7 +51,7 @@ class Submission:
             is_form = kind.lower() == b"multipart/form-data"
             parts = _Parts(self, parameters.get(b"boundary")) if is_form else None
             pieces = request.stream()
-            while piece := await asyncio.wait_for(anext(pieces), self._settings.idle_seconds):
+            while piece := await self._next(pieces):
                 self.size += len(piece)
                 self._check_size(self.size)
                 if parts:
@@ -69,6 +70,10 @@ class Submission:
             raise bad_request("The body is not the multipart form that its type says.") from None
         except OSError as error:
             raise no_scratch_space(error) from None
+
+    async def _next(self, pieces: AsyncIterator[bytes]) -> bytes:
+        async with asyncio.timeout(self._settings.idle_seconds):
+            return await anext(pieces)
 
     def add_field(self, name: str, value: str) -> None:
         self.fields[name.replace("-", "_")].append(value)

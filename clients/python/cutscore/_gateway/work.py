@@ -38,14 +38,18 @@ class Workers:
     def dismiss(self, job: Job, work: Future[Answer] | None) -> None:
         """Stops the job. It keeps its place and its files until it has stopped."""
 
-        def release(_: object = None) -> None:
-            self._running.discard(job)
+        def close() -> None:
             with suppress(OSError):  # closing a file on a full disk
                 job.resources.close()
 
+        def release(_: object) -> None:
+            self._running.discard(job)
+            close()
+
         job.cancel()
-        if work is None:
-            release()
+        if work is None or work.done():
+            self._running.discard(job)
+            self.pool.submit(close)  # freeing gigabytes of scratch space takes seconds
         else:
             work.add_done_callback(release)
 
@@ -66,10 +70,13 @@ class Endpoint:
             async with asyncio.timeout(settings.max_seconds):
                 await submission.receive(Request(scope, receive))
                 work = self._workers.pool.submit(self._work, submission, job)
-                with_progress = submission.fields.get("format") == ["events"]
-                await reply.finish(
-                    await _outcome(work, job, receive, reply if with_progress else None)
-                )
+                # Once the body is in, only a disconnection can come.
+                gone = asyncio.ensure_future(receive())
+                try:
+                    events = reply if submission.fields.get("format") == ["events"] else None
+                    await reply.finish(await _outcome(work, job, gone, events), gone)
+                finally:
+                    gone.cancel()
         except (Exception, asyncio.CancelledError) as failure:
             error = settings.ran_too_long() if isinstance(failure, TimeoutError) else failure
             if not reply.is_open_to_events:
@@ -93,18 +100,21 @@ class _Reply:
             self.is_open_to_events = True
         await self._body(json_line(event), more=not is_last)
 
-    async def finish(self, answer: Answer) -> None:
+    async def finish(self, answer: Answer, gone: asyncio.Future[Any]) -> None:
+        size = answer.body.seek(0, os.SEEK_END)
         if not self.is_open_to_events:
-            headers = {"Content-Length": str(answer.body.seek(0, os.SEEK_END))}
+            headers = {"Content-Length": str(size)}
             if answer.filename:
                 headers["Content-Disposition"] = f'attachment; filename="{answer.filename}"'
             await self._start(answer.media_type, headers)
         self.is_open_to_events = False
         answer.body.seek(0)
-        while len(piece := answer.body.read(_PIECE_BYTES)) == _PIECE_BYTES:
-            await self._body(piece, more=True)
+        while size - answer.body.tell() > _PIECE_BYTES:
+            await self._body(answer.body.read(_PIECE_BYTES), more=True)
             await asyncio.sleep(0)  # a quick client must not keep the others waiting
-        await self._body(piece, more=False)
+            if gone.done():  # uvicorn would take the rest, and drop it
+                raise ClientDisconnect
+        await self._body(answer.body.read(), more=False)
 
     async def _start(self, media_type: str, headers: dict[str, str]) -> None:
         named = {"Content-Type": media_type, **headers}
@@ -116,10 +126,9 @@ class _Reply:
 
 
 async def _outcome(
-    work: Future[Answer], job: Job, receive: Receive, events: _Reply | None
+    work: Future[Answer], job: Job, gone: asyncio.Future[Any], events: _Reply | None
 ) -> Answer:
     done = asyncio.wrap_future(work)
-    gone = asyncio.ensure_future(receive())  # once the body is in, only a disconnection can come
     either: list[asyncio.Future[Any]] = [done, gone]
     sent = None
     try:
@@ -135,5 +144,4 @@ async def _outcome(
                 stage, steps, total = sent = latest
                 await events.event({"progress": {"stage": stage, "done": steps, "total": total}})
     finally:
-        gone.cancel()
         done.cancel()
