@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from itertools import chain, islice
 from typing import Any
 
 import grpc
@@ -17,7 +18,7 @@ from cutscore._connection import Connection, OnProgress
 from cutscore._inputs import Request
 from cutscore._result import Result
 from cutscore_api import errors
-from cutscore_api.options import SERVICE
+from cutscore_api.options import SERVICE, Analysis
 from cutscore_api.settings import file_bytes, is_loopback
 from cutscore_api.streams import bundles, chunks, sliced
 from cutscore_api.v1.common_pb2 import End, File
@@ -61,32 +62,58 @@ def attempt(
     analysis = request.analysis
     metadata = _authorization(connection)
     where = (connection.ca_file, connection.cert_file, connection.key_file)
-    rpc = _channel(str(connection.server), connection.tls, *where, os.getpid()).stream_stream(
-        f"/{SERVICE}/{analysis.rpc}",
-        analysis.request_type.SerializeToString,
-        analysis.response_type.FromString,
-    )
+    channel = _channel(str(connection.server), connection.tls, *where, os.getpid())
     failures: list[BaseException] = []
-    timeout = None if deadline is None else deadline - time.monotonic()
-    responses = rpc(_messages(request, failures), timeout, metadata)
+    responses = _begun(channel, request, _messages(request, failures), deadline, metadata)
     received: dict[str, list[bytes]] = defaultdict(list)
-    last = analysis.response_type()
+    result = None
     try:
-        for last in watched(responses):
-            if last.HasField("progress"):
-                progress(last.progress.stage, last.progress.done, last.progress.total)
-            for chunk in last.chunks:
+        for response in watched(responses):
+            if response.HasField("progress"):
+                progress(response.progress.stage, response.progress.done, response.progress.total)
+            for chunk in response.chunks:
                 received[chunk.name].append(chunk.ipc)
+            if response.HasField("summary"):  # decoded while the status is on its way
+                result = _result(analysis, received, response)
     except grpc.RpcError as failure:
         raise failures[0] if failures else _translated(failure, connection) from None
     finally:
         responses.cancel()  # on Ctrl-C, stops the work on the server
+    if result is None:
+        raise errors.UnavailableError("INCOMPLETE_ANSWER", "The server's answer was cut off.")
+    return result
+
+
+def _begun(
+    channel: grpc.Channel,
+    request: Request,
+    messages: Iterator[Any],
+    deadline: float | None,
+    metadata: Any,
+) -> Any:
+    """A request of one message goes as a unary one: the same on the wire, with a thread fewer."""
+    analysis = request.analysis
+    method = (
+        f"/{SERVICE}/{analysis.rpc}",
+        analysis.request_type.SerializeToString,
+        analysis.response_type.FromString,
+    )
+    # Only tables in memory are looked at here: no deadline could end the wait for a stream.
+    at_hand = all(table.rows is not None for table in request.tables.values())
+    first = list(islice(messages, at_hand))
+    timeout = None if deadline is None else deadline - time.monotonic()
+    if first and first[0].HasField("end"):
+        return channel.unary_stream(*method)(first[0], timeout, metadata)
+    return channel.stream_stream(*method)(chain(first, messages), timeout, metadata)
+
+
+def _result(analysis: Analysis, received: dict[str, list[bytes]], last: Any) -> Result | None:
     tables = {
         name: pa.ipc.open_stream(b"".join(received.pop(name))).read_all() for name in list(received)
     }
     counts = {count.name: count.rows for count in last.summary.row_counts}
     if not counts or counts != {name: table.num_rows for name, table in tables.items()}:
-        raise errors.UnavailableError("INCOMPLETE_ANSWER", "The server's answer was cut off.")
+        return None
     return Result.of(analysis, tables, last.summary, last.settings)
 
 

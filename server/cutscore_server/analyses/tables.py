@@ -3,29 +3,29 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
+from cutscore_server.engines.arrays import Floats
+from cutscore_server.engines.piecewise import slices
 from cutscore_server.engines.stopping import checkpoint
 
 TEXT, REAL, WHOLE, FLAG = pa.string(), pa.float64(), pa.int64(), pa.bool_()
 
 
-def column(values: Any, kind: pa.DataType) -> pa.Array:
-    """A list or NumPy array as a column. None and NaN, an undefined figure, become null."""
+def column(values: Floats, kind: pa.DataType) -> pa.Array:
+    """NaN, an undefined figure, becomes null."""
     checkpoint()
-    if isinstance(values, pa.Array):
-        return values.cast(kind)
-    if isinstance(values, np.ndarray):
-        return pa.array(values, kind, from_pandas=True)
-    return pa.array([None if value != value else value for value in values], kind)
+    return pa.array(values, kind, from_pandas=True)
 
 
 def table_of_rows(kinds: Mapping[str, pa.DataType], rows: Iterable[Mapping[str, Any]]) -> pa.Table:
-    """A table with the columns in `kinds`. What a row lacks is null."""
-    listed = list(rows)
-    arrays = [column([row.get(name) for row in listed], kind) for name, kind in kinds.items()]
-    return pa.Table.from_arrays(arrays, names=list(kinds))
+    """A table with the columns in `kinds`. What a row lacks is null, and so is NaN."""
+    listed, row_type = list(rows), pa.struct(kinds.items())
+    parts = (
+        pa.array(listed[some], row_type, from_pandas=True)
+        for some in slices(len(listed), len(kinds))
+    )
+    return pa.Table.from_batches(list(map(pa.RecordBatch.from_struct_array, parts)))
 
 
 def counted(number: int, one: str, many: str = "") -> str:

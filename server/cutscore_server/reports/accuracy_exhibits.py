@@ -1,6 +1,7 @@
 """The accuracy report's tables and methods paragraph, before they are set as text or as a page."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -38,7 +39,7 @@ _MOST_SUBGROUP_ROWS = 120
 
 
 def _count(value: float | None) -> str:
-    return figure(value, 0)
+    return "-" if value is None else f"{value:z,.0f}"
 
 
 def _given(value: float | None) -> str:
@@ -46,7 +47,7 @@ def _given(value: float | None) -> str:
 
 
 def _percent(share: float | None) -> str:
-    return "-" if share is None else f"{figure(100 * share, 1)}%"
+    return "-" if share is None else f"{share:z.1%}"
 
 
 _METHOD: Columns = {"method": ("Method", METHOD_NAMES.__getitem__)}
@@ -94,14 +95,14 @@ def everyone(table: pa.Table) -> list[Row]:
 
 def _listing(name: str, title: str, rows: Sequence[Row], stubs: int, *parts: Columns) -> Exhibit:
     """Columns that no row fills are left out."""
-    columns = {
-        key: column
-        for part in parts
-        for key, column in part.items()
-        if any(row.get(key) is not None for row in rows)
-    }
-    cells = [[shown(row[key]) for key, (_, shown) in columns.items()] for row in rows]
-    return Exhibit(name, title, [title for title, _ in columns.values()], cells, stubs)
+    header, columns = [], []
+    for part in parts:
+        for key, (heading, shown) in part.items():
+            values = [row.get(key) for row in rows]
+            if values.count(None) < len(values):
+                header.append(heading)
+                columns.append(map(shown, values))
+    return Exhibit(name, title, header, list(zip(*columns, strict=True)), stubs)
 
 
 def exhibits(tables: Mapping[str, pa.Table], settings: Mapping[str, Any]) -> Iterator[Exhibit]:
@@ -128,15 +129,20 @@ def _cross_table(name: str, cells: list[Row]) -> Exhibit:
     levels = [str(level) for level in dict.fromkeys(cell["true_level"] for cell in cells)]
     size, counts = len(levels), cells[0]["count"] is not None
 
-    def total(some: Sequence[Row]) -> list[str]:
-        count, share = (sum(cell[key] or 0 for cell in some) for key in ("count", "share"))
-        return [_count(count), _percent(share)] if counts else [_percent(share)]
+    def with_sums(key: str) -> list[list[float]]:
+        values = [cell[key] or 0 for cell in cells]
+        rows = [values[start : start + size] for start in range(0, len(values), size)]
+        rows.append(list(map(sum, zip(*rows, strict=True))))
+        return [[*row, sum(row)] for row in rows]
 
-    rows = []
-    for place, stub in enumerate([*levels, "Sum"]):
-        some = cells[place * size : (place + 1) * size] or cells
-        parts = [*(some[column::size] for column in range(size)), some]
-        rows.append([stub, *(shown for part in parts for shown in total(part))])
+    rows = [
+        [stub, *chain(*zip(map(_count, count), map(_percent, share), strict=True))]
+        if counts
+        else [stub, *map(_percent, share)]
+        for stub, count, share in zip(
+            [*levels, "Sum"], with_sums("count"), with_sums("share"), strict=True
+        )
+    ]
     header = [shown for level in [*levels, "Sum"] for shown in ([level, ""] if counts else [level])]
     method = METHOD_NAMES[cells[0]["method"]]
     title = f"Classification table: {method}"

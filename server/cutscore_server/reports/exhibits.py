@@ -6,9 +6,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from cutscore_server.engines.piecewise import slices
 from cutscore_server.engines.stopping import checkpoint
 from cutscore_server.reports import text
+
+_ROWS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
@@ -23,10 +24,9 @@ class Exhibit:
 
 
 def rows_of(table: pa.Table) -> Iterator[dict[str, Any]]:
-    names = table.schema.names
-    for rows in slices(table.num_rows, len(names)):
-        columns = [column.to_pylist() for column in table[rows].columns]
-        yield from (dict(zip(names, cells, strict=True)) for cells in zip(*columns, strict=True))
+    for batch in table.to_batches(_ROWS_AT_ONCE):
+        checkpoint()
+        yield from batch.to_struct_array().to_pylist()
 
 
 def laid_out(exhibit: Exhibit) -> str:

@@ -3,6 +3,7 @@
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 
 WIDTH = 100
 
@@ -32,17 +33,16 @@ def paragraph(text: str, bullet: str = "") -> str:
 
 def grid(rows: Sequence[Sequence[object]], left: int = 1) -> str:
     """Rows in columns. The first `left` columns are aligned left, and the rest right."""
-    columns = []
+    columns: list[Iterable[str]] = []
     for place, column in enumerate(zip(*rows, strict=True)):
         cells, pad = list(map(str, column)), str.ljust if place < left else str.rjust
         if (joined := "".join(cells)).isascii() and joined.isprintable():
-            width = max(map(len, cells))
-            columns.append([pad(cell, width) for cell in cells])
+            columns.append(map(pad, cells, repeat(max(map(len, cells)))))
         else:
             cells = list(map(printable, cells))
             width = max(map(_width, cells))
             columns.append([pad(cell, width + len(cell) - _width(cell)) for cell in cells])
-    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+    return "\n".join(map(str.rstrip, map("  ".join, zip(*columns, strict=True))))
 
 
 def sections(parts: Iterable[str]) -> str:

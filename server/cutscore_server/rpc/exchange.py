@@ -17,12 +17,14 @@ from cutscore_api.log import log_fault
 from cutscore_api.options import Analysis
 from cutscore_api.settings import ServerSettings
 from cutscore_api.streams import bundles, chunks, sliced
-from cutscore_api.v1.common_pb2 import Progress
+from cutscore_api.v1.common_pb2 import Accepted, Progress
 from cutscore_server import calls
 from cutscore_server.analyses.call import Call
 from cutscore_server.rpc.upload import Upload
 
 _PROGRESS_SECONDS = 0.2
+# A result that is ready this soon shares a message with `accepted`.
+_AT_ONCE_SECONDS = 0.01
 # The call's own thread gets this long to end a stalled call with a reason, before the watchdog.
 _GRACE_SECONDS = 1.0
 
@@ -69,8 +71,19 @@ class Exchange:
             return self._overdue(_GRACE_SECONDS) is not None
         return False
 
+    def accepted(self) -> Any:
+        return self._analysis.response_type(accepted=Accepted(request_id=self.request_id))
+
     def responses(self, workers: Executor) -> Iterator[Any]:
         self._work = workers.submit(self._compute)
+        with suppress(TimeoutError):
+            if self._work.exception(_AT_ONCE_SECONDS) is None:
+                messages = self._result(self._work.result())
+                (first := next(messages)).accepted.request_id = self.request_id
+                yield first
+                yield from messages
+                return
+        yield self.accepted()
         sent = None
         while True:
             try:

@@ -12,7 +12,6 @@ import grpc
 from cutscore_api.errors import CutscoreError
 from cutscore_api.options import ANALYSES, SERVICE, Analysis
 from cutscore_api.settings import ServerSettings
-from cutscore_api.v1.common_pb2 import Accepted
 from cutscore_server.rpc.access import Access, abort
 from cutscore_server.rpc.exchange import Exchange, cancelled
 from cutscore_server.rpc.memory import give_back
@@ -51,10 +50,12 @@ class Service:
         status, reason = cancelled().status, None  # unless this generator is run to its end
         try:
             with self._watchdog.watching(context, exchange.is_stuck):
-                # Before any refusal: libcurl loses an error that no message precedes.
-                yield analysis.response_type(accepted=Accepted(request_id=exchange.request_id))
-                self._access.check(context)
-                admitted = self._admit()
+                try:
+                    self._access.check(context)
+                    admitted = self._admit()
+                except CutscoreError:
+                    yield exchange.accepted()  # libcurl loses an error that no message precedes
+                    raise
                 yield from exchange.responses(self._workers)
             status = "OK"
         except CutscoreError as error:

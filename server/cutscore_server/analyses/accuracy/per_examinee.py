@@ -7,6 +7,7 @@ from cutscore_server.analyses.accuracy.examinees import Block
 from cutscore_server.analyses.accuracy.methods import Classified, Classifier
 from cutscore_server.analyses.accuracy.plan import Plan
 from cutscore_server.analyses.tables import REAL, TEXT, column
+from cutscore_server.engines.arrays import Floats
 
 
 def batch(
@@ -35,7 +36,7 @@ def _one_method(
     level = names.take(pa.array(known, mask=out))
     nobody = pa.nulls(size, names.type)
 
-    def reals(values: object, own: bool = False) -> pa.Array:
+    def reals(values: Floats | None, own: bool = False) -> pa.Array:
         if values is None:
             return pa.nulls(size, REAL)
         return column(values, REAL) if own else pa.array(values, REAL, mask=out)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ from cutscore_server.analyses.tables import REAL, TEXT, WHOLE, column, table_of_
 from cutscore_server.engines.accuracy import intervals
 from cutscore_server.engines.accuracy.beta_binomial import ScoreModel
 from cutscore_server.engines.accuracy.indices import Agreement
-from cutscore_server.engines.arrays import Floats
+from cutscore_server.engines.arrays import Floats, Ints
+from cutscore_server.engines.lazy import lazy
 from cutscore_server.engines.stopping import checkpoint
 
 # Each array has a row for each of the ledger's groups, and then a shape that the table flattens.
@@ -66,25 +68,32 @@ class Layout:
         """Rows run through the groups, then the methods, then the figures' own shape."""
         findings = findings or self.findings
         by_method = [figures_of(finding) for finding in findings]
-        order, parents, names = zip(*self.groups, strict=True)
-        labels, size = labels or {}, next(iter(by_method[0].values()))[0].size
-        blocks = len(order) * len(findings)
+        size = next(iter(by_method[0].values()))[0].size
         methods = [finding.method for finding in findings for _ in range(size)]
-        columns = {
-            "group_by": pa.array([p for p in parents for _ in methods], TEXT),
-            "group": pa.array([name for name in names for _ in methods], TEXT),
-            "method": pa.array(methods * len(order), TEXT),
-        }
-        for name, cells in labels.items():
-            columns[name] = pa.array(cells * blocks, TEXT if isinstance(cells[0], str) else WHOLE)
-        figure_names = list(dict.fromkeys(name for figures in by_method for name in figures))
+        order, parents, names = self._group_columns
+        rows = len(order) * len(methods)
+        columns = {"group_by": parents, "group": names}
+        if len(order) > 1:
+            owner = pa.array(np.arange(rows) // len(methods))
+            columns = {name: values.take(owner) for name, values in columns.items()}
+        else:
+            columns = dict.fromkeys(columns, pa.nulls(rows, TEXT))
+        for name, cells in {"method": methods, **(labels or {})}.items():
+            kind = TEXT if isinstance(cells[0], str) else WHOLE
+            columns[name] = pa.array(cells * (rows // len(cells)), kind)
+        figure_names = list(dict.fromkeys(chain(*by_method)))
         values = np.full((len(figure_names), len(order), len(findings), size), np.nan)
         for place, figures in enumerate(by_method):
             for name, figure in figures.items():
                 values[figure_names.index(name), :, place] = figure.reshape(len(order), size)
-        for name, flat in zip(figure_names, values[:, order].reshape(len(values), -1), strict=True):
+        for name, flat in zip(figure_names, values.take(order, 1).reshape(-1, rows), strict=True):
             columns[name] = column(flat, WHOLE if name in _WHOLE_NUMBERS else REAL)
         return pa.Table.from_arrays(list(columns.values()), list(columns))
+
+    @lazy
+    def _group_columns(self) -> tuple[Ints, pa.Array, pa.Array]:
+        order, parents, names = zip(*self.groups, strict=True)
+        return np.array(order), pa.array(parents, TEXT), pa.array(names, TEXT)
 
     def _counted(self, counts: Floats) -> Floats:
         """A population has shares but no counts."""
@@ -120,9 +129,8 @@ class Layout:
         if found.method in SUMMED_METHODS:
             by_form = standard.summed
             given, acting = standard.summed_given, np.where(np.ptp(by_form, 0), np.nan, by_form[0])
-        places = {"cut": np.array(given), "acts_at": acting}
-        places = {name: np.tile(values, (len(found.used), 1)) for name, values in places.items()}
-        return places | found.agreements[index].by_cut()
+        cut, acts_at = np.array([[given], [acting]]).repeat(len(found.used), axis=1)
+        return {"cut": cut, "acts_at": acts_at} | found.agreements[index].by_cut()
 
     def _cuts(self, found: Finding) -> Figures:
         adjusted = found.adjusted.by_cut() if found.adjusted else {}

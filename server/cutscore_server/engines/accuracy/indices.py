@@ -74,7 +74,7 @@ class Agreement:
 
 
 def _diagonal(table: Floats) -> Floats:
-    return np.diagonal(table, axis1=-2, axis2=-1)
+    return table.diagonal(0, -2, -1)
 
 
 def _ratio(part: Floats, whole: Floats) -> Floats:
@@ -82,7 +82,7 @@ def _ratio(part: Floats, whole: Floats) -> Floats:
 
 
 def _above(shares: Floats) -> Floats:
-    return np.cumsum(shares[..., ::-1], axis=-1)[..., -2::-1]
+    return shares[..., ::-1].cumsum(-1)[..., -2::-1]
 
 
 def _across_cuts(table: Floats) -> tuple[Floats, Floats]:
@@ -90,7 +90,7 @@ def _across_cuts(table: Floats) -> tuple[Floats, Floats]:
 
     def corner(shares: Floats) -> Floats:
         checkpoint()  # a sweep in thousands of groups is large
-        return _diagonal(_above(np.cumsum(shares, axis=-1)[..., :-1].swapaxes(-2, -1)))
+        return _diagonal(_above(shares.cumsum(-1)[..., :-1].swapaxes(-2, -1)))
 
     return corner(table), corner(table.swapaxes(-2, -1))
 

@@ -8,7 +8,7 @@ from cutscore_server.engines.compiled import kernel
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
-_LOG_FACTORIALS = np.array([math.lgamma(k + 1) for k in range(128)])
+_LOG_FACTORIALS = np.array([math.lgamma(k + 1) for k in range(4096)])
 _HALF_LOG_TWO_PI = math.log(2 * math.pi) / 2
 _HAT_SLOPE, _HAT_BASE = 2 * math.sqrt(2 / math.e), 3 - 2 * math.sqrt(3 / math.e)
 
@@ -69,9 +69,10 @@ def hypergeometric(
             height = 1 - uniform(key, draw)
             k = np.floor(centre + width * (uniform(key, draw + 1) - 0.5) / height)
             draw += 2
-            if 0 <= k <= most and 2 * math.log(height) <= at_mode - _log_cells(
-                k, few_marked, few_taken, urn
-            ):
-                break
+            if 0 <= k <= most:
+                room = at_mode - _log_cells(k, few_marked, few_taken, urn)
+                # The first test is a bound on the second, and usually spares its logarithm.
+                if height * (4 - height) - 3 <= room or 2 * math.log(height) <= room:
+                    break
     k = k if few_marked == marked else few_taken - k
     return (k if few_taken == taken else marked - k), draw
