@@ -1,5 +1,6 @@
 """Workbooks, Arrow, and the files of SPSS, SAS and Stata with their labels and missing codes."""
 
+import gzip
 import subprocess
 
 import pandas as pd
@@ -9,7 +10,7 @@ import pytest
 import xlsxwriter
 from pyarrow import feather
 
-from cutscore import InputError, classification_accuracy, optimal_discriminant
+from cutscore import InputError, LimitError, classification_accuracy, optimal_discriminant
 from cutscore._files import statistical
 from tests.files.saving import SAVERS, columns_read, save_workbook, saved
 from tests.support import program, row
@@ -45,6 +46,29 @@ def test_data_and_items_may_share_a_workbook(tmp_path):
     options = TEST | {"items": path, "sheet": {"data": "R", "items": "I"}}
     found = classification_accuracy(path, **options).tables["examinees"]["p_1"].to_pylist()
     assert found == probabilities({"q1": [1, 0], "q2": [0, 0]})
+
+
+def test_a_stored_number_among_texts_keeps_its_digits(tmp_path):
+    rows = [["id", "item", "x"], [1.234, "a", "7"], [2, 1.234, 1.234], ["b", "c", "1,234.5"]]
+    assert columns_read(save_workbook(tmp_path / "a.xlsx", Data=rows), text_columns=["id"]) == {
+        "id": ["1.234", "2", "b"],
+        "item": ["a", "1.234", "c"],
+        "x": [7, 1.234, 1234.5],
+    }
+
+
+def test_a_portable_file_keeps_long_whole_numbers(tmp_path):
+    table = pa.table({"ID": [123456789012345.0, 123456789012346.0]})
+    assert columns_read(saved(table, tmp_path, "spss.por")) == table.to_pydict()
+
+
+def test_a_packed_file_needs_scratch_space(tmp_path, monkeypatch):
+    path = saved(NUMBERS, tmp_path, "table.parquet")
+    path.write_bytes(gzip.compress(path.read_bytes()))
+    assert columns_read(path) == NUMBERS.to_pydict()
+    monkeypatch.setenv("CUTSCORE_SCRATCH", str(tmp_path / "absent"))
+    with pytest.raises(LimitError, match="The scratch folder cannot be written"):
+        columns_read(path)
 
 
 def test_a_spreadsheet_error_is_named_and_not_dropped(tmp_path):

@@ -66,6 +66,7 @@ SAME = {
     "r's NA": PLAIN.replace(",,", ",NA,"),
     "minus sign": PLAIN.replace("-", "\u2212"),
     "nul padding": PLAIN.replace("Süd", "Süd\0\0"),
+    "nul padding in windows": PLAIN.replace("Süd", "Süd\0\0").encode("cp1252"),
     "code fence": f"```csv\n{PLAIN}```\n",
 }
 
@@ -121,6 +122,9 @@ def test_codes_declared_omitted_are_kept(read):
         ("0,1\n1,1\n", {"header_row": 0}, {"V1": [0, 1], "V2": [1, 1]}),
         ("x,y\na,b\nc,d\n", {"header_row": 2}, {"a": ["c"], "b": ["d"]}),
         ("a,b\n1,5'11\"\n2,x\n", {}, {"a": [1, 2], "b": ["5'11\"", "x"]}),
+        ('a, b\n"x, y", "1, 2"\nz, w\n', {}, {"a": ["x, y", "z"], "b": ["1, 2", "w"]}),
+        ('\ufeff[{"a":1,"b":2}]', {}, {"a": [1], "b": [2]}),
+        ("a,b\n+1,-128\n2,128\n", {}, {"a": [1, 2], "b": [-128, 128]}),
         ("g,n\nNA,1\nEU,2\n", {}, {"g": ["NA", "EU"], "n": [1, 2]}),
         (f"a,b\n{'1' * 25},2\n", {}, {"a": ["1" * 25], "b": [2]}),
         ("a,b\n1,Юг\n".encode("cp1251"), {"encoding": "cp1251"}, {"a": [1], "b": ["Юг"]}),
@@ -144,6 +148,8 @@ def test_reads_what_is_settled(read, content, options, expected):
         ("0,1,1\n1,1,0\n0,0,1\n", "row 1 looks like data.*`header_row`"),
         ("id,x\na,1\nb,2\nTotal,3\n", "'Total', looks like a total"),
         ('a,b\n1,x\n2,"y\n3,z\n', "never closed"),
+        ('a,b\n1,x\n2,"y\n3,z\n4,"w"\n5,v\n', "row '2,\"y' is never closed"),
+        ('[{"a":"\\ud800"}]', "JSON file is damaged"),
         (PLAIN.encode("utf-16-le"), "`encoding`"),
         (bytes(range(128, 256)) * 9, "`encoding`"),
         (b"**COMPRESSED** **COMPRESSED**", "PROC CPORT"),
@@ -175,9 +181,45 @@ def test_a_column_may_change_late(read, late, expected):
 
 
 @pytest.mark.usefixtures("small_blocks")
-def test_a_late_ragged_line_is_numbered(read):
-    with pytest.raises(InputError, match="line 3,002, '3'"):
-        read("a,b\n" + "1,2\n" * 3000 + "3\n" + "1,2\n" * 10)
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_late_ragged_line_is_numbered(read, end):
+    with pytest.raises(InputError, match="line 30,002, '3'"):
+        read(end.join(["a,b", *["1,2"] * 30_000, "3", *["1,2"] * 10]))
+
+
+@pytest.mark.usefixtures("small_blocks")
+def test_a_column_keeps_its_own_decimal_mark(read):
+    found = read("a;b\n1.234,5;0.5\n" + "1;0.5\n" * 2000 + "1.234;0.5\n")
+    assert found["a"] == [1234.5, *[1] * 2000, 1234]
+
+
+@pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize("seed", range(4))
+def test_quotes_that_are_part_of_a_cell_never_split_another(read, seed):
+    cells = {"5'11\"": "5'11\"", '""': "", '"a,"': "a,", '"""\n"""': '"\n"', "x": "x"}
+    cells['"' + "1,b\n" * 300 + '"'] = "1,b\n" * 300
+    written = ["x", *np.random.default_rng(seed).choice(list(cells), 400)]
+    found = read("n,note\n" + "".join(f"7,{cell}\n" for cell in written), separator=",")
+    assert found == {"n": [7] * 401, "note": [cells[cell] for cell in written]}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("word", ["É", "µ", "°C", "€", "Ørsted", "“x”", "À"])
+def test_a_few_letters_among_numbers_keep_their_encoding(read, word, encoding):
+    assert read(f"n,g\n1,{word}\n2,{word}\n".encode(encoding))["g"] == [word, word]
+
+
+def test_cells_that_take_libraries_hours_are_read(read):
+    address, accents = "http://" + "a." * 60_000, "x" + "\u0301\u0316" * 400_000
+    assert read(f"a,b;c\n{address},1\n")["a"] == [address]
+    assert len(read("a,b\n" + "x,1\n" * 40_000 + f"{accents},1\n")["a"][-1]) == len(accents)
+
+
+def test_the_longest_row(read):
+    rows = "a,b\n" + "x,1\n" * 40_000
+    assert read(rows + "x" * (text.LONGEST_ROW_BYTES - 2) + ",2")["b"][-1] == 2
+    with pytest.raises(InputError, match="a row is longer than 2 MiB"):
+        read(rows + "x" * (text.LONGEST_ROW_BYTES - 1) + ",2")
 
 
 def test_line_breaks_in_cells_of_a_large_file(read):
@@ -264,3 +306,12 @@ def test_file_options_reach_each_input(tmp_path):
     assert result.tables["items"].to_pylist() == items
     with pytest.raises(InputError, match="`decimal` cannot be 'x'"):
         classification_accuracy(tmp_path / "data.csv", decimal="x", **options)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("shift", range(3))
+def test_a_long_calibration_file_is_told_by_its_start(encoding, shift):
+    line = "1\t{}\t1\t1\t2\t2\t0.5\t1.2\n".format
+    assert _files.is_calibration(
+        (line("q" * shift) + line("読解の問題" * 9) * 900).encode(encoding)
+    )

@@ -14,8 +14,9 @@ import pytest
 from pyarrow import feather, parquet
 from python_calamine import CalamineWorkbook
 
-from cutscore import InputError, classification_accuracy
-from cutscore._files import as_text
+from cutscore import InputError, classification_accuracy, optimal_discriminant
+from cutscore._files import as_columnar, as_text
+from tests.files.saving import columns_read, rows_of
 from tests.support import REFERENCE, command
 
 SCORES = REFERENCE / "simulated/scores.csv"
@@ -85,6 +86,36 @@ def test_a_workbook_has_a_sheet_a_table_and_text_stays_text(result, tmp_path):
         sheets = b"".join(archive.read(n) for n in archive.namelist() if "worksheets/" in n)
     assert b"<f>" not in sheets
     assert b"hyperlink" not in sheets
+
+
+def test_no_text_in_a_workbook_is_taken_for_markup(result, tmp_path):
+    texts = ["<r></r>", "{=A1}", "_x0041_", " a\r\n\x01", "TRUE", None, "x" * 32_767]
+    table = pa.table({f"c{place}": np.roll(texts, place).tolist() for place in range(28)})
+    replace(result, tables={"t": table}).save(tmp_path / "a.xlsx")
+    sheet = CalamineWorkbook.from_path(tmp_path / "a.xlsx").get_sheet_by_name(
+        "t", load_merged_cells=False
+    )
+    assert sheet.to_python(empty_as_none=True) == rows_of(table)
+    with pytest.raises(InputError, match="a text of 32,768 characters"):
+        replace(result, tables={"t": pa.table({"a": ["x" * 32_768]})}).save(tmp_path / "a.xlsx")
+
+
+@pytest.mark.parametrize("rows", [0, 1000])
+@pytest.mark.parametrize(("kind", "library"), [("parquet", parquet), ("arrow", feather)])
+def test_columnar_pieces_join_up(monkeypatch, rows, kind, library):
+    monkeypatch.setattr(as_columnar, "_PIECE_BYTES", 1000)
+    table = pa.table({"n": np.arange(rows), "id": np.arange(rows).astype(str)})
+    pieces = list(as_columnar.columnar_pieces(table, kind))
+    assert len(pieces) > rows // 100
+    assert library.read_table(pa.BufferReader(b"".join(pieces))) == table
+
+
+@pytest.mark.parametrize("suffix", ["sav", "xpt"])
+def test_a_long_seed_keeps_every_digit(tmp_path, suffix):
+    data = {"y": [0, 1, 0, 1], "x": [1, 2, 3, 4]}
+    result = optimal_discriminant(data, class_="y", iterations=10, exact=False, seed=2**53 + 1)
+    result.save(path := tmp_path / f"a.{suffix}")
+    assert columns_read(path)["seed"] == [str(2**53 + 1)]
 
 
 def test_spss_and_sas_files_have_labels(result, tmp_path):

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
+from tests.servers import wait_until
 from tests.support import REFERENCE
 
 SCORES = (REFERENCE / "simulated/scores.csv").read_bytes()
@@ -56,6 +57,11 @@ def send(server, path=SMALL_CALL, body=SCORES, headers=None, method="POST", tls=
         return Reply.of(connection.getresponse())
     finally:
         connection.close()
+
+
+def settled(server, *arguments, **options):
+    """A place is free a moment after its answer, and a client is told to retry until then."""
+    return wait_until(lambda: (r := send(server, *arguments, **options)).status != 503 and r)
 
 
 def form(files, fields=()):

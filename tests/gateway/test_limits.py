@@ -17,6 +17,7 @@ from tests.gateway.client import (
     response_on,
     send,
     send_form,
+    settled,
 )
 from tests.servers import running_server, wait_until
 
@@ -26,11 +27,6 @@ IDLE = 1.5
 def scores(rows, extra_columns=0):
     names = b"".join(b",c%d" % number for number in range(extra_columns))
     return b"theta,se%s\n" % names + b"0.5,0.3%s\n" % (b",1" * extra_columns) * rows
-
-
-def settled(server, *arguments, **options):
-    """A place is free a moment after its answer, and a client is told to retry until then."""
-    return wait_until(lambda: (r := send(server, *arguments, **options)).status != 503 and r)
 
 
 @pytest.fixture(scope="module")

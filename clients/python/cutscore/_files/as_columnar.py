@@ -22,8 +22,13 @@ def columnar_pieces(table: pa.Table, kind: str) -> Iterator[bytes]:
     with writer:
         for start in range(0, table.num_rows, rows):
             writer.write_table(table.slice(start, rows))
-            yield sink.getvalue()
-            # pyarrow keeps its own count of what it has written.
-            sink.seek(0)
-            sink.truncate()
-    yield sink.getvalue()
+            yield _drained(sink)
+    yield _drained(sink)
+
+
+def _drained(sink: io.BytesIO) -> bytes:
+    """pyarrow keeps its own count of what it has written, so the sink can start again."""
+    piece = sink.getvalue()
+    sink.seek(0)
+    sink.truncate()
+    return piece

@@ -13,6 +13,7 @@ from cutscore._result import Result
 from cutscore_api.errors import InputError
 
 _LONGEST_NAME = 32
+_LARGEST_WHOLE = 2**53
 _SMALLEST_IN_SAS = 1e-75  # a transport file holds IBM's floating point
 _RESERVED = {"all", "and", "by", "eq", "ge", "gt", "le", "lt", "ne", "not", "or", "to", "with"}
 _WORDS = {"ess": "ESS", "esp": "ESP", "loo": "leave-one-out", "se": "standard error", "sd": "SD"}
@@ -38,6 +39,10 @@ def write_labelled(name: str, result: Result, kind: str, file: IO[bytes]) -> Non
             value_labels[variable] = {n: _clipped(level, 120) for n, level in enumerate(levels, 1)}
         elif pa.types.is_boolean(column.type):
             value_labels[variable] = {0: "No", 1: "Yes"}
+        elif (
+            pa.types.is_integer(column.type) and pc.any(pc.greater(column, _LARGEST_WHOLE)).as_py()
+        ):
+            column = column.cast(pa.string())  # such as a seed, which must keep every digit
         if not pa.types.is_string(column.type):
             formats[variable] = "F12.4" if pa.types.is_floating(column.type) else "F10.0"
             column = column.cast(pa.float64())

@@ -16,12 +16,16 @@ from cutscore._files.problems import bad_file
 from cutscore._files.scans import count_of, padded_cells, padded_texts
 from cutscore_api.errors import CancelledError, InputError, quoted
 
-NOTHING = re.compile(r"[\s,;|]*|```\w*")
-
+_NOTHING = re.compile(r"[\s,;|]*|```\w*")
 # Each block has a fixed cost for each column.
 _BYTES_A_COLUMN, _MOST_BYTES = 2 << 10, 8 << 20
 _MOST_THREADS = 8
 _BLOCKS_A_THREAD = 2
+
+
+def is_nothing(line: str) -> bool:
+    """A line of spaces and separators, or the fence around text copied from a chat."""
+    return _NOTHING.fullmatch(line) is not None
 
 
 @dataclass(frozen=True)
@@ -105,7 +109,7 @@ class Parser:
                 self.columns.check()
             except CancelledError:  # pyarrow would only print it
                 return "error"
-            if NOTHING.fullmatch(row.text):
+            if is_nothing(row.text):
                 return "skip"
             ragged.append(row)
             return "error"

@@ -44,7 +44,9 @@ class Columns:
 
     @property
     def known(self) -> Known:
-        return Known(tuple(self._types), self._marks.common)
+        odd = self._marks.uncommon()
+        types = (None if index in odd else kind for index, kind in enumerate(self._types))
+        return Known(tuple(types), self._marks.common)
 
     def typed(self, arrays: list[pa.Array]) -> pa.RecordBatch:
         """Takes columns of text, or of numbers where a workbook has stored them so."""
@@ -84,14 +86,9 @@ class Columns:
                 f"column {quoted(self.names[index])} has decimal points, but `decimal` is comma.",
             )
         if not plain.false_count and not count(pc.match_substring_regex(cells, _CODE)):
-            kind = self._types[index]
-            for wider in _NUMBER_TYPES[_NUMBER_TYPES.index(kind) if kind in _NUMBER_TYPES else 0 :]:
-                try:
-                    numbers = cells.cast(wider)
-                except pa.ArrowInvalid:
-                    continue
-                self._types[index] = wider
-                return numbers
+            numbers = _narrowest(cells, at_least=self._types[index])
+            self._types[index] = numbers.type
+            return numbers
         # The server reads the numbers among the words, and names a cell that it cannot read.
         is_as_written = mark == self._marks.common == "."
         self._types[index] = pa.string() if is_as_written else None
@@ -105,6 +102,15 @@ class Columns:
                 raise ambiguous_file(
                     self.file, f"its last row, {quoted(last)}, looks like a total. Delete that row."
                 )
+
+
+def _narrowest(numerals: pa.Array, at_least: pa.DataType | None) -> pa.Array:
+    # Not by trying each type: a failed cast writes a message for every cell.
+    if at_least == pa.float64() or pc.match_substring_regex(numerals, r"^-?\d{1,18}$").false_count:
+        return numerals.cast(pa.float64())
+    whole = numerals.cast(pa.int64())
+    is_small = at_least != pa.int64() and (pc.max(pc.abs(whole)).as_py() or 0) <= 127
+    return whole.cast(pa.int8()) if is_small else whole
 
 
 def _has_text(cells: pa.Array) -> pa.Array:

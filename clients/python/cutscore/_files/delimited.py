@@ -11,7 +11,7 @@ import clevercsv
 import pyarrow as pa
 
 from cutscore._files import text
-from cutscore._files.blocks import NOTHING, Parser
+from cutscore._files.blocks import Parser, is_nothing
 from cutscore._files.cells import Columns
 from cutscore._files.dialect import Dialect, sniffed_separator
 from cutscore._files.layout import SAMPLE_ROWS, column_names, header_index
@@ -73,7 +73,7 @@ def _first_rows(
     for row in islice(reader, SAMPLE_ROWS + (options.header_row or 0)):
         options.check()
         options.limits.check("max_columns", len(row) - 1)  # one may be a closing separator's
-        rows.append([] if len(row) == 1 and NOTHING.fullmatch(row[0]) else row)
+        rows.append([] if len(row) == 1 and is_nothing(row[0]) else row)
         ends.append(reader.line_num)
     return rows, ends
 

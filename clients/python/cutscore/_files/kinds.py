@@ -15,7 +15,7 @@ _SIGNATURES = {
     "xpt": rb"HEADER RECORD\*{7}LIB",
     "cport": rb"\*\*COMPRESSED\*\*",
     "dta": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01",
-    "json": rb'\s*(\[\s*\{\s*"|\{\s*"tables"\s*:)',
+    "json": rb'(\xef\xbb\xbf)?\s*(\[\s*\{\s*"|\{\s*"tables"\s*:)',
     "gzip": rb"\x1f\x8b",
 }
 

@@ -30,7 +30,7 @@ def header_index(rows: Sequence[Row], name: str, header_row: int | None) -> int:
     body = [cells[index] for index in filled[len(filled) // 2 :]]
     used = {j for row in body for j in row}
     wide = [index for index in filled if _spans(cells[index], used)] or filled
-    numeric = {j for j in used if _mostly_numbers([row[j] for row in body if j in row])}
+    numeric = {j for j in used if mostly_numbers([row[j] for row in body if j in row])}
     index = _above_the_numbers(cells, wide, numeric) if numeric else None
     if index is None:
         index = wide[0]
@@ -43,7 +43,7 @@ def _spans(row: dict[int, str], used: set[int]) -> bool:
     return 2 * len(used & row.keys()) > len(used) or len(row) >= len(used) - (min(used) not in row)
 
 
-def _mostly_numbers(column: list[str]) -> bool:
+def mostly_numbers(column: list[str]) -> bool:
     values = [cell for cell in column if not _NO_VALUE.fullmatch(cell)]
     return 2 * sum(map(is_number, values)) > len(values)
 

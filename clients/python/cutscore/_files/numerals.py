@@ -8,6 +8,8 @@ import pyarrow.compute as pc
 from cutscore._files.problems import ambiguous_file
 from cutscore_api.errors import quoted
 
+LIKE_THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+
 _OTHER = {".": ",", ",": "."}
 
 
@@ -46,7 +48,7 @@ class Numerals:
         return {m for m in _OTHER if count(pc.and_not(self.readable[m], self.readable[_OTHER[m]]))}
 
     def doubtful(self) -> str | None:
-        either_way = pc.match_substring_regex(self.cells, r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$")
+        either_way = pc.match_substring_regex(self.cells, LIKE_THOUSANDS)
         return self.cells.filter(either_way)[0].as_py() if count(either_way) else None
 
     def with_points(self, decimal: str) -> pa.Array:
@@ -68,6 +70,12 @@ class DecimalMarks:
     @property
     def common(self) -> str:
         return self.given or ("," if self.in_file == {","} else ".")
+
+    def uncommon(self) -> set[int]:
+        """The columns with decimal commas in a file that has points too. Their 1.234 is 1234."""
+        if self.given or self.common == ",":
+            return set()
+        return {column for column, marks in self.in_column.items() if marks == {","}}
 
     def learn(self, column: int, numerals: Numerals) -> None:
         proven = numerals.proven

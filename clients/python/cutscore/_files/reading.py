@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from typing import IO, Any
 
@@ -16,7 +16,7 @@ import pyarrow as pa
 from cutscore._files.kinds import HEAD_BYTES, kind_of
 from cutscore._files.options import ReadOptions
 from cutscore._files.problems import bad_file, damaged
-from cutscore_api.errors import bad_option
+from cutscore_api.errors import bad_option, no_scratch_space
 
 _READERS = {
     "text": "delimited",
@@ -42,9 +42,20 @@ class _Rewound(io.RawIOBase):
         return int(self._head.readinto(buffer) or self._rest.readinto(buffer))
 
 
-def scratch_file() -> IO[bytes]:
-    """An already unlinked file, which nothing can leave behind."""
-    return tempfile.TemporaryFile(dir=os.environ.get("CUTSCORE_SCRATCH"))
+@contextmanager
+def _stored(pipe: IO[bytes]) -> Iterator[IO[bytes]]:
+    """A copy in an already unlinked file, which nothing can leave behind."""
+    with ExitStack() as stack:
+        try:
+            folder = os.environ.get("CUTSCORE_SCRATCH")
+            file = stack.enter_context(tempfile.TemporaryFile(dir=folder))
+            shutil.copyfileobj(pipe, file)
+            file.seek(0)
+        except gzip.BadGzipFile:
+            raise
+        except OSError as error:
+            raise no_scratch_space(error) from None
+        yield file
 
 
 def read_file(
@@ -67,9 +78,7 @@ def read_file(
         else:
             file = io.BufferedReader(_Rewound(head, file))
             if kind not in _STREAMED:
-                pipe, file = file, stack.enter_context(scratch_file())
-                shutil.copyfileobj(pipe, file)
-                file.seek(0)
+                file = stack.enter_context(_stored(file))
         if kind == "gzip":
             yield from _unzipped(file, name, options)
         else:

@@ -25,7 +25,10 @@ def read(file: IO[bytes], name: str, kind: str, options: ReadOptions) -> Iterato
         rows = rows["tables"].get("rules") if isinstance(rows["tables"], dict) else None
     if not rows or not isinstance(rows, list) or not all(map(_is_flat, rows)):
         raise bad_file(name, "it has neither an object for each row nor a rules table.")
-    yield from as_batches(rows, name).open()
+    try:
+        yield from as_batches(rows, name).open()
+    except UnicodeError as error:  # half of a surrogate pair
+        raise damaged(name, "JSON", error) from None
 
 
 def _is_flat(row: object) -> bool:

@@ -81,12 +81,17 @@ def _batch(columns: dict[str, list[Any]], about: Any, kind: str) -> pa.RecordBat
         stored = about.readstat_variable_types[name]
         values = columns.pop(name)
         if kind == "por" and stored != "string":
-            # Portable files hold base-30 digits, so 0.1755 comes back a hair away from 0.1755.
-            values = [float(f"{v:.14g}") if isinstance(v, float) else v for v in values]
+            values = list(map(_as_decimal, values))
         array = _array(values, stored, tagged=name in about.missing_user_values)
         fields.append(_metadata(name, about, stored).attached_to(pa.field(name, array.type)))
         arrays.append(array)
     return pa.RecordBatch.from_arrays(arrays, schema=pa.schema(fields))
+
+
+def _as_decimal(value: Any) -> Any:
+    """Portable files hold base-30 digits, so 0.1755 comes back a hair away from 0.1755."""
+    is_fraction = isinstance(value, float) and not value.is_integer()
+    return float(f"{value:.14g}") if is_fraction else value
 
 
 def _array(values: list[Any], stored: str, tagged: bool) -> pa.Array:

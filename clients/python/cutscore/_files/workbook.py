@@ -17,7 +17,14 @@ from python_calamine import (
 )
 
 from cutscore._files.cells import Columns
-from cutscore._files.layout import SAMPLE_ROWS, column_names, header_index, is_number
+from cutscore._files.layout import (
+    SAMPLE_ROWS,
+    column_names,
+    header_index,
+    is_number,
+    mostly_numbers,
+)
+from cutscore._files.numerals import LIKE_THOUSANDS
 from cutscore._files.options import ReadOptions
 from cutscore._files.problems import ambiguous_file, bad_file
 from cutscore_api.errors import quoted, suggestion
@@ -27,6 +34,7 @@ Rows = list[list[Any]]
 
 _NUMBER_TYPES = {int, float, type(None)}
 _LONGEST_NOTES = 20
+_LIKE_THOUSANDS = re.compile(LIKE_THOUSANDS)
 
 
 def read(file: IO[bytes], name: str, kind: str, options: ReadOptions) -> Iterator[pa.RecordBatch]:
@@ -52,7 +60,7 @@ def read(file: IO[bytes], name: str, kind: str, options: ReadOptions) -> Iterato
     # A table need not start in column A.
     kept = [j for j, title in enumerate(names) if title or cells[j].count(None) < len(cells[j])]
     columns = Columns(name, [names[j] for j in kept], options)
-    batch = columns.typed([_array(cells[j]) for j in kept])
+    batch = columns.typed([_array(cells[j], options.is_text(names[j])) for j in kept])
     columns.refuse_total(batch)
     yield batch
 
@@ -93,10 +101,16 @@ def _holds_a_table(rows: Rows) -> bool:
     return len(rows) > _LONGEST_NOTES or any(sum(map(is_number, cells)) > 1 for cells in columns)
 
 
-def _array(cells: Sequence[Any]) -> pa.Array:
+def _array(cells: Sequence[Any], is_text: bool) -> pa.Array:
     if set(map(type, cells)) <= _NUMBER_TYPES:
         return pa.array(cells, pa.float64())
-    return pa.array(map(_text, cells), pa.string(), size=len(cells))
+    texts = list(map(_text, cells))
+    if not is_text and mostly_numbers([text.strip() for text in texts if text.strip()]):
+        # A stored 1.234 is not a thousand, and a fourth decimal says so.
+        for row, cell in enumerate(cells):
+            if isinstance(cell, float) and _LIKE_THOUSANDS.fullmatch(texts[row]):
+                texts[row] += "0"
+    return pa.array(texts, pa.string())
 
 
 def _text(cell: Any) -> str:
@@ -108,8 +122,7 @@ def _text(cell: Any) -> str:
         case bool():
             return str(cell).upper()
         case int() | float():
-            # A stored 1.234 is not a thousand, and a fourth decimal says so.
-            return re.sub(r"^(-?[1-9]\d{0,2}\.\d{3})$", r"\g<1>0", number_text(cell))
+            return number_text(cell)
         case CellError():
             return cell.value
     return str(cell)

@@ -1,12 +1,15 @@
 """How an error reaches an HTTP client."""
 
+import asyncio
 from typing import Any
 
 from starlette.datastructures import Headers, QueryParams
+from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import Scope
 
-from cutscore_api.errors import CutscoreError, InputError
+from cutscore_api.errors import CancelledError, CutscoreError, InputError, UnavailableError
+from cutscore_api.log import log_fault
 
 _BY_STATUS = {
     "INVALID_ARGUMENT": 400,
@@ -22,6 +25,17 @@ _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 
 def bad_request(message: str) -> InputError:
     return InputError("BAD_REQUEST", message)
+
+
+def known_error(failure: BaseException, request_id: str) -> CutscoreError:
+    if isinstance(failure, CutscoreError):
+        return failure
+    if isinstance(failure, ClientDisconnect):
+        return CancelledError("CANCELLED", "The client has gone.")
+    if isinstance(failure, asyncio.CancelledError):
+        return UnavailableError("STOPPING", "The server is stopping. Try again shortly.")
+    log_fault(request_id, failure)
+    return CutscoreError("INTERNAL", f"The gateway failed. Its log has more, under {request_id}.")
 
 
 def described(error: CutscoreError, request_id: str) -> dict[str, Any]:

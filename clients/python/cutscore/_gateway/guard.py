@@ -6,12 +6,11 @@ import time
 from typing import Any
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from cutscore._gateway.failures import response_for
-from cutscore_api.errors import CancelledError, CutscoreError, InputError, UnavailableError
-from cutscore_api.log import log, log_fault
+from cutscore._gateway.failures import known_error, response_for
+from cutscore_api.errors import InputError
+from cutscore_api.log import log
 from cutscore_api.settings import ServerSettings, is_loopback
 
 _HEADERS = {
@@ -24,17 +23,6 @@ _HEADERS = {
     "style-src 'self' 'unsafe-inline'; img-src 'self' data:; base-uri 'none'; form-action 'none'; "
     "frame-ancestors 'none'",
 }
-
-
-def known_error(failure: BaseException, request_id: str) -> CutscoreError:
-    if isinstance(failure, CutscoreError):
-        return failure
-    if isinstance(failure, ClientDisconnect):
-        return CancelledError("CANCELLED", "The client has gone.")
-    if isinstance(failure, asyncio.CancelledError):
-        return UnavailableError("STOPPING", "The server is stopping. Try again shortly.")
-    log_fault(request_id, failure)
-    return CutscoreError("INTERNAL", f"The gateway failed. Its log has more, under {request_id}.")
 
 
 class Guard:

@@ -1,7 +1,6 @@
 """Runs a request's work on a thread, for as long as its client is there and the limits allow."""
 
 import asyncio
-import os
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -10,17 +9,16 @@ from typing import Any
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Receive, Scope, Send
 
-from cutscore._gateway.answers import EVENTS_TYPE, Answer, json_line
-from cutscore._gateway.failures import described
-from cutscore._gateway.guard import known_error
+from cutscore._gateway.answers import Answer
+from cutscore._gateway.failures import described, known_error
 from cutscore._gateway.job import Job
+from cutscore._gateway.reply import Reply
 from cutscore._gateway.uploads import Submission
 from cutscore_api.settings import ServerSettings
 
 Work = Callable[[Submission, Job], Answer]
 
 _PROGRESS_SECONDS = 0.2
-_PIECE_BYTES = 256 << 10
 
 
 class Workers:
@@ -65,7 +63,7 @@ class Endpoint:
         settings, facts = self._workers.settings, scope["facts"]
         job, work = self._workers.admit(), None
         submission = Submission(settings, job.resources)
-        reply = _Reply(send)
+        reply = Reply(send)
         try:
             async with asyncio.timeout(settings.max_seconds):
                 await submission.receive(Request(scope, receive))
@@ -89,44 +87,8 @@ class Endpoint:
             self._workers.dismiss(job, work)
 
 
-class _Reply:
-    def __init__(self, send: Send) -> None:
-        self._send = send
-        self.is_open_to_events = False
-
-    async def event(self, event: dict[str, Any], is_last: bool = False) -> None:
-        if not self.is_open_to_events:
-            await self._start(EVENTS_TYPE, {"X-Accel-Buffering": "no"})  # or nginx holds them back
-            self.is_open_to_events = True
-        await self._body(json_line(event), more=not is_last)
-
-    async def finish(self, answer: Answer, gone: asyncio.Future[Any]) -> None:
-        size = answer.body.seek(0, os.SEEK_END)
-        if not self.is_open_to_events:
-            headers = {"Content-Length": str(size)}
-            if answer.filename:
-                headers["Content-Disposition"] = f'attachment; filename="{answer.filename}"'
-            await self._start(answer.media_type, headers)
-        self.is_open_to_events = False
-        answer.body.seek(0)
-        while size - answer.body.tell() > _PIECE_BYTES:
-            await self._body(answer.body.read(_PIECE_BYTES), more=True)
-            await asyncio.sleep(0)  # a quick client must not keep the others waiting
-            if gone.done():  # uvicorn would take the rest, and drop it
-                raise ClientDisconnect
-        await self._body(answer.body.read(), more=False)
-
-    async def _start(self, media_type: str, headers: dict[str, str]) -> None:
-        named = {"Content-Type": media_type, **headers}
-        encoded = [(name.lower().encode(), value.encode()) for name, value in named.items()]
-        await self._send({"type": "http.response.start", "status": 200, "headers": encoded})
-
-    async def _body(self, content: bytes, more: bool) -> None:
-        await self._send({"type": "http.response.body", "body": content, "more_body": more})
-
-
 async def _outcome(
-    work: Future[Answer], job: Job, gone: asyncio.Future[Any], events: _Reply | None
+    work: Future[Answer], job: Job, gone: asyncio.Future[Any], events: Reply | None
 ) -> Answer:
     done = asyncio.wrap_future(work)
     either: list[asyncio.Future[Any]] = [done, gone]
