@@ -171,17 +171,9 @@ class Cells:
     def distinct(self) -> tuple[Ints, list[str]]:
         """Each cell's place in a list of codes. A code may be listed twice, or be in no cell."""
         array = self.array
-        if pa.types.is_floating(array.type) or pa.types.is_integer(array.type):
-            low, high = (end.as_py() for end in pc.min_max(array).values())
-            if low is not None and high - low < _SMALL_RANGE and abs(low) < 1 << 20:
-                # Responses and ratings: a subtraction is far quicker than hashing.
-                values = array.to_numpy(zero_copy_only=False)
-                if values.dtype.kind == "f":
-                    values = np.where(values == values, values, math.floor(high) + 1)
-                whole = values.astype(np.intp)
-                if values.dtype.kind != "f" or (whole == values).all():
-                    whole -= int(low)
-                    return whole, [*map(str, range(int(low), int(high) + 1)), ""]
+        if found := _small_whole_numbers(array):
+            places, low, high = found
+            return places, [*map(str, range(low, high + 1)), ""]
         encoded = array if pa.types.is_dictionary(array.type) else array.dictionary_encode()
         if len(encoded.dictionary) > len(array):
             encoded = _decoded(encoded).dictionary_encode()
@@ -219,6 +211,31 @@ class Cells:
         """Every cell's code, empty where missing. For small tables."""
         codes = map(code_of, self.array.to_pylist())
         return ["" if self.column.is_missing(code) else code for code in codes]
+
+
+def _small_whole_numbers(array: pa.Array) -> tuple[Ints, int, int] | None:
+    """Responses and ratings: how far each is above the lowest, the lowest, and the highest.
+
+    That is far quicker than hashing. A missing one comes after the highest.
+    """
+    if pa.types.is_floating(array.type) and len(array):
+        values = array.to_numpy(zero_copy_only=False)
+        low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    elif pa.types.is_integer(array.type) and array.null_count < len(array):
+        low, high = (end.as_py() for end in pc.min_max(array).values())
+    else:
+        return None
+    if not (high - low < _SMALL_RANGE and abs(low) < 1 << 20):
+        return None
+    if pa.types.is_floating(array.type):
+        values = np.fmin(values, math.floor(high) + 1)
+        if not np.array_equal(places := values.astype(np.intp), values):
+            return None
+    else:
+        filled = array.cast(pa.int32()).fill_null(high + 1) if array.null_count else array
+        places = filled.to_numpy().astype(np.intp)
+    places -= int(low)
+    return places, int(low), int(high)
 
 
 def _decoded(array: pa.Array) -> pa.Array:

@@ -10,20 +10,16 @@ import pyarrow as pa
 from cutscore_api.errors import quoted, suggestion
 from cutscore_server.analyses.accuracy.long import ExamineeRows, Long
 from cutscore_server.analyses.accuracy.plan import COLUMN_OPTIONS, Plan
+from cutscore_server.analyses.accuracy.ranges import checked_numbers
 from cutscore_server.analyses.accuracy.response_source import ResponseSource
-from cutscore_server.analyses.accuracy.scales import DEFAULT_BOUNDS
-from cutscore_server.analyses.accuracy.settings import listed
 from cutscore_server.analyses.call import Call
 from cutscore_server.analyses.columns import Cells, code_of, means_no_number
 from cutscore_server.analyses.sources import Frame
-from cutscore_server.engines.accuracy.lee import REACH
 from cutscore_server.engines.accuracy.responses import Responses
 from cutscore_server.engines.arrays import Floats, Ints
 
 # A reported score's SE under this share of the scores' SD would mean a reliability above 0.997.
 _IMPLAUSIBLE_SE = 0.05
-_LARGEST = 1e15
-_FURTHEST_THETA = 50.0  # past it lie codes such as -99
 
 
 @dataclass
@@ -83,7 +79,7 @@ class Reader:
         cells = {n: frame[column] for n, column in self._columns.items() if n != "id" or sends_ids}
         for name in ("theta", "scale_score", "score", "se", "weight"):
             if name in cells:
-                setattr(block, name, self._numbers(name, cells[name]))
+                setattr(block, name, checked_numbers(cells[name], name, self._plan))
         if "scale_score" in cells and block.scale_score is not None and block.theta is None:
             self._convert_scale_scores(block, block.scale_score, cells)
         if "level" in cells:
@@ -94,52 +90,6 @@ class Reader:
         if isinstance(frame, Frame) and self._layout and not isinstance(self._layout, Long):
             block.responses = self._layout.read(frame, block.form)
         return block
-
-    def _numbers(self, name: str, cells: Cells) -> Floats:
-        values = cells.numbers(self._missing)
-        # fmin and fmax pass over NaN. Almost always, the two ends show that all is well.
-        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-        for least, most, reason, problem in self._rules(name):
-            if low < least or high > most:
-                cells.refuse((values < least) | (values > most), reason, problem)
-        return values
-
-    def _rules(self, name: str) -> Iterator[tuple[float, float, str, str]]:
-        plan = self._plan
-        if name == "se":
-            advice = "Correct it: leaving out the extreme scores would bias the result."
-            yield 1e-100, _LARGEST, "BAD_STANDARD_ERROR", f"is not a finite SE above 0. {advice}"
-        elif name == "weight":
-            yield 0, _LARGEST, "BAD_WEIGHT", "is not a finite weight of 0 or more."
-        elif name == "score":
-            if "score_range" in plan.settings:
-                problem = f"is outside `score_range`, {listed(plan.score_range)}."
-                yield (
-                    *plan.score_range,
-                    "BAD_SCORE",
-                    f"{problem} If it is a code, list it in `missing`.",
-                )
-        else:
-            advice = (
-                "Leaving out perfect and zero scores would bias the result. Give them finite "
-                "scores and SEs (WLE or EAP do), or give the responses and `items` instead."
-            )
-            yield -_LARGEST, _LARGEST, "INFINITE_SCORE", f"is not a finite score. {advice}"
-            if name == "scale_score" and "scale_bounds" in plan.settings:
-                low, high = plan.settings["scale_bounds"]
-                yield low, high, "BAD_SCORE", "is outside `scale_bounds`. List a code in `missing`."
-            if name == "theta" and np.abs(plan.standards[0].theta).max() <= DEFAULT_BOUNDS[1]:
-                advice = "List a code in `missing`; name reported scores as `scale_score`."
-                yield -_FURTHEST_THETA, _FURTHEST_THETA, "BAD_SCORE", f"is no theta. {advice}"
-            if plan.items:
-                ends = np.array([-REACH, REACH]) * 0.999
-                low, high = ends if name == "theta" else plan.scale.score(ends)
-                yield (
-                    low,
-                    high,
-                    "BAD_SCORE",
-                    "is far off the items' scale. Check `scale_score` and `missing`.",
-                )
 
     def _convert_scale_scores(self, block: Block, scores: Floats, cells: dict[str, Cells]) -> None:
         scale = self._plan.scale

@@ -57,16 +57,17 @@ class Totals:
             ("no weight", absent(block.weight)),
         )
         scores = np.nan_to_num(scores, nan=low)
-        features = np.ones(
-            (5 + (1 + len(by_item) if by_item is not None and needs_alpha else 0), len(block))
-        )
-        features[1] = (scores - low) / self._span
+        return scores, self._features(scores - low, by_item if needs_alpha else None), gaps
+
+    def _features(self, points: Floats, by_item: Ints | None) -> Floats:
+        features = np.empty((5 if by_item is None else 6 + len(by_item), len(points)))
+        features[0], features[1] = 1.0, points / self._span
         for power in (2, 3, 4):
             np.multiply(features[power - 1], features[1], out=features[power])
-        if by_item is not None and needs_alpha:
+        if by_item is not None:
             np.divide(by_item, self._span, out=features[6:])
             features[5] = np.einsum("ji,ji->i", features[6:], features[6:])
-        return scores, features, gaps
+        return features
 
     def _check_range(self, scores: Floats, block: Block) -> None:
         if (beyond := scores > self.plan.score_range[1]).any():

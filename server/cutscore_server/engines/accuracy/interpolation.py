@@ -8,8 +8,9 @@ import numpy as np
 
 from cutscore_server.engines.arrays import Floats, Ints
 from cutscore_server.engines.compiled import frozen, inlined, kernel
+from cutscore_server.engines.vectors import LANES
 
-TERMS = 8
+TERMS = LANES  # so that a polynomial is one vector
 # Chebyshev points on [-1, 1], and the matrix that turns values there into coefficients.
 POINTS = -np.cos(np.pi * (np.arange(TERMS) + 0.5) / TERMS)
 TO_COEFFICIENTS = np.linalg.inv(np.vander(POINTS, increasing=True))

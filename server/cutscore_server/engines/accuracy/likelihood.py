@@ -1,5 +1,6 @@
 """Guo (2006): each examinee's likelihood at quadrature nodes, and expectations under it."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -8,13 +9,15 @@ import numpy as np
 from cutscore_server.engines.accuracy.distributions import Distribution, Tabulated, precision_of
 from cutscore_server.engines.accuracy.elementary import exp_of_negative
 from cutscore_server.engines.accuracy.items import ItemBank
-from cutscore_server.engines.accuracy.quadrature import Roughness, nodes_between
+from cutscore_server.engines.accuracy.quadrature import STRIP, Roughness, nodes_between
 from cutscore_server.engines.accuracy.responses import Cells, Responses
 from cutscore_server.engines.arrays import Floats, Ints
-from cutscore_server.engines.compiled import aligned, finite_kernel, frozen
+from cutscore_server.engines.compiled import aligned, finite_kernel, frozen, kernel
 from cutscore_server.engines.lazy import lazy
+from cutscore_server.engines.vectors import LANES, larger, largest, load, splat, store, total
 
 _TILE_VALUES = 1 << 17
+_EXAMINEES_IN_CACHE = 16
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Expectation:
     def _supports(self) -> Ints:
         """A level's indicator is 0 at most nodes, which need not be visited."""
         used = self.functions != 0
-        ends = (used.argmax(axis=1), used.shape[1] - used[:, ::-1].argmax(axis=1))
+        ends = (used.argmax(axis=1) // LANES * LANES, used.shape[1] - used[:, ::-1].argmax(axis=1))
         return np.stack(ends, axis=1)
 
     def posterior(self, log_likelihood: Floats, group: Ints | None) -> tuple[Floats, Floats]:
@@ -73,7 +76,7 @@ class LikelihoodGrid:
 
     @lazy
     def _log_p(self) -> Floats:
-        return self.bank.curves(self.nodes).log_p
+        return in_strips(self.bank.curves(self.nodes).log_p)
 
     @lazy
     def level_indicators(self) -> Floats:
@@ -89,63 +92,86 @@ class LikelihoodGrid:
         size = max(_TILE_VALUES // len(self.nodes), 1)
         for start in range(0, len(responses), size):
             tile = responses.rows(start, start + size)
-            yield slice(start, start + size), tile, sums_over_answers(tile, self._log_p)
+            yield (
+                slice(start, start + size),
+                tile,
+                sums_over_answers(tile, self._log_p, len(self.nodes)),
+            )
 
 
-def sums_over_answers(responses: Responses, by_cell: Floats) -> Floats:
-    out = aligned(len(responses), by_cell.shape[1])
-    _sums_over_answers(frozen(responses.starts), frozen(responses.cells), by_cell, out)
+def in_strips(by_cell: Floats) -> Floats:
+    """[strip, cell, node]. One strip of a test fits the first cache. The last overlaps another."""
+    cells, nodes = by_cell.shape
+    strips = aligned(math.ceil(nodes / STRIP), cells, STRIP)
+    for index, strip in enumerate(strips):
+        first = min(index * STRIP, nodes - STRIP)
+        strip[:] = by_cell[:, first : first + STRIP]
+    return strips
+
+
+def sums_over_answers(responses: Responses, strips: Floats, nodes: int) -> Floats:
+    out = aligned(len(responses), nodes)
+    _sums_over_answers(frozen(responses.starts), frozen(responses.cells), strips, out)
     return out
 
 
-@finite_kernel
-def _sums_over_answers(starts: Ints, cells: Cells, table: Floats, out: Floats) -> None:
-    width = table.shape[1]
-    for i in range(len(out)):
-        for q in range(width):
-            out[i, q] = 0.0
-        at, stop = starts[i], starts[i + 1]
-        # Six rows a pass: the loads and stores of the running sum are what cost.
-        while at + 6 <= stop:
-            a, b, c = cells[at], cells[at + 1], cells[at + 2]
-            d, e, f = cells[at + 3], cells[at + 4], cells[at + 5]
-            for q in range(width):
-                first = table[a, q] + table[b, q] + table[c, q]
-                out[i, q] += first + table[d, q] + table[e, q] + table[f, q]
-            at += 6
-        for answer in range(at, stop):
-            a = cells[answer]
-            for q in range(width):
-                out[i, q] += table[a, q]
+@kernel
+def _sums_over_answers(starts: Ints, cells: Cells, strips: Floats, out: Floats) -> None:
+    width = out.shape[1]
+    for strip in range(len(strips)):
+        table = strips[strip]
+        for i in range(len(out)):
+            a = b = c = d = splat(0.0)
+            for answer in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+                at = np.int64(cells[answer]) * STRIP
+                a, b = a + load(table, at), b + load(table, at + LANES)
+                c, d = c + load(table, at + 2 * LANES), d + load(table, at + 3 * LANES)
+            at = i * width + min(strip * STRIP, width - STRIP)
+            store(out, at, a)
+            store(out, at + LANES, b)
+            store(out, at + 2 * LANES, c)
+            store(out, at + 3 * LANES, d)
 
 
 @finite_kernel
 def _normalise(
     log_likelihood: Floats, by_group: Floats, group: Ints, out: Floats, log_sum: Floats
 ) -> None:
-    width = by_group.shape[1]
-    for i in range(len(out)):
-        log_weights = by_group[group[i]]
-        top = -1e300
-        for q in range(width):
-            value = log_likelihood[i, q] + log_weights[q]
-            top = value if value > top else top
-        total = 0.0
-        for q in range(width):
-            # Not lower: the products that follow would be subnormal, which is very slow.
-            out[i, q] = exp_of_negative(max(log_likelihood[i, q] + log_weights[q] - top, -300.0))
-            total += out[i, q]
-        log_sum[i] = top + np.log(total)
-        scale = 1 / total
-        for q in range(width):
-            out[i, q] *= scale
+    width, flat = by_group.shape[1], out.reshape(-1)
+    for first in range(0, len(out), _EXAMINEES_IN_CACHE):
+        stop = min(first + _EXAMINEES_IN_CACHE, len(out))
+        for i in range(first, stop):
+            tops = splat(-1e300)
+            for q in range(0, width, LANES):
+                value = load(log_likelihood, i * width + q) + load(by_group, group[i] * width + q)
+                store(out, i * width + q, value)
+                tops = larger(tops, value)
+            log_sum[i] = top = largest(tops)
+            for at in range(i * width, (i + 1) * width, LANES):
+                # Not lower: the products that follow would be subnormal, which is very slow.
+                store(out, at, larger(load(out, at) - splat(top), splat(-300.0)))
+        for place in range(np.uint64(first * width), np.uint64(stop * width)):
+            flat[place] = exp_of_negative(flat[place])
+        for i in range(first, stop):
+            sums = splat(0.0)
+            for at in range(i * width, (i + 1) * width, LANES):
+                sums = sums + load(out, at)
+            log_sum[i] += np.log(total(sums))
+            scale = splat(1 / total(sums))
+            for at in range(i * width, (i + 1) * width, LANES):
+                store(out, at, load(out, at) * scale)
 
 
 @finite_kernel
 def _means(shares: Floats, functions: Floats, supports: Ints, out: Floats) -> None:
-    for i in range(len(shares)):
+    width, last = shares.shape[1], len(shares) - 1
+    # Four examinees share each load of a function. At the end, the last one stands in for the rest.
+    for h in range(0, len(shares), 4):
+        i, j, m = min(h + 1, last), min(h + 2, last), min(h + 3, last)
         for k in range(len(functions)):
-            total = 0.0
-            for q in range(np.uint64(supports[k, 0]), np.uint64(supports[k, 1])):
-                total += shares[i, q] * functions[k, q]
-            out[k, i] = total
+            a = b = c = d = splat(0.0)
+            for q in range(supports[k, 0], supports[k, 1], LANES):
+                f = load(functions, k * width + q)
+                a, b = a + load(shares, h * width + q) * f, b + load(shares, i * width + q) * f
+                c, d = c + load(shares, j * width + q) * f, d + load(shares, m * width + q) * f
+            out[k, h], out[k, i], out[k, j], out[k, m] = total(a), total(b), total(c), total(d)

@@ -21,6 +21,7 @@ from cutscore_server.engines.arrays import Flags, Floats, Ints
 from cutscore_server.engines.compiled import finite_kernel, frozen
 from cutscore_server.engines.lazy import lazy
 from cutscore_server.engines.parallel import ordered_map
+from cutscore_server.engines.vectors import LANES, load, splat, store
 
 # The grid must resolve a population as narrow as a normal curve with this precision.
 PRECISION = 10.0
@@ -181,7 +182,8 @@ def _expected(
 
 @finite_kernel
 def _add_by_group(shares: Floats, weight: Floats, group: Ints, out: Floats) -> None:
+    width = shares.shape[1]
     for i in range(len(shares)):
-        row, w = group[i], weight[i]
-        for q in range(shares.shape[1]):
-            out[row, q] += w * shares[i, q]
+        row, w = group[i] * width, splat(weight[i])
+        for q in range(0, width, LANES):
+            store(out, row + q, load(out, row + q) + w * load(shares, i * width + q))

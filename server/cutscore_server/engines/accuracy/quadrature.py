@@ -9,8 +9,11 @@ import numpy as np
 
 from cutscore_server.engines.accuracy.items import ItemBank
 from cutscore_server.engines.arrays import Floats
+from cutscore_server.engines.vectors import LANES
 
 _MOST_IN_A_PANEL = 64
+# The nodes whose sums are taken together, and so the fewest that there can be.
+STRIP = 4 * LANES
 
 
 @dataclass(frozen=True)
@@ -69,8 +72,9 @@ def _panels(low: float, high: float, roughness: Roughness) -> list[tuple[float, 
 def nodes_between(edges: Floats, roughness: Roughness) -> tuple[Floats, Floats]:
     """Rising nodes and their weights. No panel straddles an edge, where the integrand may jump."""
     panels = [p for ends in pairwise(np.unique(edges).tolist()) for p in _panels(*ends, roughness)]
-    # Filling the last vector register costs nothing, so spend its lanes on accuracy.
-    spare = -sum(count for _, _, count in panels) % 8
+    # Kernels take whole vectors of nodes, so the spare lanes go to accuracy.
+    needed = sum(count for _, _, count in panels)
+    spare = max(-needed % LANES, STRIP - needed)
     nodes, weights = [], []
     for index, (low, high, count) in enumerate(panels):
         x, w = _rule(count + len(range(index, spare, len(panels))))

@@ -18,17 +18,18 @@ from cutscore_server.engines.accuracy.interpolation import (
     points_in,
     polynomial,
 )
-from cutscore_server.engines.accuracy.likelihood import LikelihoodGrid, sums_over_answers
+from cutscore_server.engines.accuracy.likelihood import LikelihoodGrid, in_strips, sums_over_answers
 from cutscore_server.engines.accuracy.responses import Cells, Responses
 from cutscore_server.engines.arrays import Floats, Ints
 from cutscore_server.engines.compiled import aligned, finite_kernel, frozen, kernel
 from cutscore_server.engines.lazy import lazy
+from cutscore_server.engines.vectors import LANES, Vector, larger, largest, load, splat
 
 # An estimate is this close to the true root, so one that is this far below a cut is on it.
 TOLERANCE = 1e-7
 # Between nodes a peak rises by under 0.2, so a node lower than this below the best cannot win.
 _CONTENDER = 0.5
-_SLOPE, _INFORMATION, _WARM = range(3)
+_BY_POINT = TO_COEFFICIENTS.T.copy()
 _TINY = 1e-300
 
 
@@ -88,11 +89,13 @@ class Scorer:
     @lazy
     def _warm_at_nodes(self) -> Floats:
         curves = self.grid.bank.curves(self.grid.nodes)
-        return np.hstack([curves.warm, curves.information])[self.grid.bank.item_of_cell]
+        return in_strips(np.hstack([curves.warm, curves.information])[self.grid.bank.item_of_cell])
 
     def _log_warm_weight(self, responses: Responses) -> Floats:
         """The integral of J / 2I over the nodes. It only ranks peaks, so it may be rough."""
-        sums = sums_over_answers(responses, self._warm_at_nodes)
+        if (responses.answered == len(self.grid.bank)).all():  # it depends on the items alone
+            responses = responses.rows(0, 1)
+        sums = sums_over_answers(responses, self._warm_at_nodes, 2 * len(self.grid.nodes))
         out = np.empty((len(responses), len(self.grid.nodes)))
         _integrate_ratio(sums, self.grid.nodes, out)
         return out
@@ -112,27 +115,30 @@ def _integrate_ratio(sums: Floats, nodes: Floats, out: Floats) -> None:
 
 
 @kernel
-def _add_answers(cells: Cells, table: Floats, part: int, out: Floats) -> None:
-    # Eight named sums stay in registers; an array's would go through memory.
-    s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = 0.0
-    for answer in range(len(cells)):
-        row = table[cells[answer], part]
-        s0, s1, s2, s3 = s0 + row[0], s1 + row[1], s2 + row[2], s3 + row[3]
-        s4, s5, s6, s7 = s4 + row[4], s5 + row[5], s6 + row[6], s7 + row[7]
-    out[0], out[1], out[2], out[3], out[4], out[5], out[6], out[7] = s0, s1, s2, s3, s4, s5, s6, s7
+def _add_answers(
+    cells: Cells, start: int, stop: int, table: Floats, stretch: int
+) -> tuple[Vector, Vector, Vector]:
+    """The sums of the slope, the information and Warm's J, which is 0 for other estimators."""
+    slope = information = warm = splat(0.0)
+    parts = table.shape[2]
+    for answer in range(np.uint64(start), np.uint64(stop)):
+        at = (stretch * table.shape[1] + cells[answer]) * parts * TERMS
+        slope, information = slope + load(table, at), information + load(table, at + TERMS)
+        if parts > 2:
+            warm = warm + load(table, at + 2 * TERMS)
+    return slope, information, warm
 
 
 @kernel
-def _fit(values: Floats, coefficients: Floats) -> None:
-    for power in range(TERMS):
-        total = 0.0
-        for point in range(TERMS):
-            total += TO_COEFFICIENTS[power, point] * values[point]
-        coefficients[power] = total
+def _fit(values: Vector) -> Vector:
+    coefficients = splat(0.0)
+    for point in range(TERMS):
+        coefficients = coefficients + load(_BY_POINT, point * TERMS) * splat(values[point])
+    return coefficients
 
 
 @kernel
-def _integral(coefficients: Floats, x: float) -> float:
+def _integral(coefficients: Vector, x: float) -> float:
     value = 0.0
     for power in range(TERMS - 1, -1, -1):
         value = (value + coefficients[power] * (1 / (power + 1))) * x
@@ -140,7 +146,7 @@ def _integral(coefficients: Floats, x: float) -> float:
 
 
 @kernel
-def _root(coefficients: Floats, rising: float, falling: float) -> float:
+def _root(coefficients: Vector, rising: float, falling: float) -> float:
     """Newton's method between a point where the polynomial is positive and one where it is not."""
     x = (rising + falling) / 2
     for _ in range(60):
@@ -157,27 +163,29 @@ def _root(coefficients: Floats, rising: float, falling: float) -> float:
 
 
 @kernel
+def _place(theta: float, low: float, high: float, stretches: int) -> tuple[int, float]:
+    """A theta's stretch, and where it is there, from -1 to 1."""
+    position = (theta - low) / (high - low) * stretches
+    stretch = min(int(position), stretches - 1)
+    return stretch, 2 * (position - stretch) - 1
+
+
+@kernel
 def _climb(
-    cells: Cells, table: Floats, shape: tuple[float, ...], start: float, work: Floats
-) -> tuple[float, float]:
-    """The peak that is uphill from `start`, and how much higher it is."""
+    cells: Cells, start: int, stop: int, table: Floats, shape: tuple[float, ...], theta: float
+) -> tuple[float, float, float]:
+    """The peak that is uphill from `theta`, how much higher it is, and the information there."""
     low, high, prior_mean, prior_precision = shape
-    values, information, warm, slope = work[0], work[1], work[2], work[3]
     width = (high - low) / len(table)
-    stretch = min(int((start - low) / width), len(table) - 1)
-    x = 2 * ((start - low) / width - stretch) - 1
+    stretch, x = _place(theta, low, high, len(table))
     heading, gain = 0, 0.0
     while True:
         middle = low + width * (stretch + 0.5)
-        _add_answers(cells, table[stretch], _SLOPE, values)
-        if table.shape[2] > _WARM:
-            _add_answers(cells, table[stretch], _INFORMATION, information)
-            _add_answers(cells, table[stretch], _WARM, warm)
-            for point in range(TERMS):
-                values[point] += warm[point] / (2 * information[point] + _TINY)
-        for point in range(TERMS):
-            values[point] -= prior_precision * (middle + POINTS[point] * width / 2 - prior_mean)
-        _fit(values, slope)
+        values, information, warm = _add_answers(cells, start, stop, table, stretch)
+        if table.shape[2] > 2:
+            values = values + warm / (information + information + splat(_TINY))
+        from_mean = splat(middle - prior_mean) + load(POINTS, 0) * splat(width / 2)
+        slope = _fit(values - splat(prior_precision) * from_mean)
         if heading == 0:
             heading = 1 if polynomial(slope, x) > 0 else -1
         end = float(heading)
@@ -185,32 +193,21 @@ def _climb(
         if not passes:
             end = _root(slope, min(x, end), max(x, end))
         gain += (_integral(slope, end) - _integral(slope, x)) * width / 2
-        if not passes:
-            return min(max(middle + end * width / 2, low), high), gain
         stretch, x = stretch + heading, -end
-        if not 0 <= stretch < len(table):
-            return (high if heading > 0 else low), gain
-
-
-@kernel
-def _information(
-    cells: Cells, table: Floats, low: float, high: float, theta: float, work: Floats
-) -> float:
-    position = (theta - low) / (high - low) * len(table)
-    stretch = min(int(position), len(table) - 1)
-    _add_answers(cells, table[stretch], _INFORMATION, work[0])
-    _fit(work[0], work[1])
-    return polynomial(work[1], 2 * (position - stretch) - 1)
+        if not (passes and 0 <= stretch < len(table)):
+            peak = min(max(middle + end * width / 2, low), high)
+            bound = high if heading > 0 else low
+            return bound if passes else peak, gain, polynomial(_fit(information), end)
 
 
 @finite_kernel
 def _information_at(
     starts: Ints, cells: Cells, table: Floats, ends: tuple[float, float], theta: Floats, out: Floats
 ) -> None:
-    work = np.empty((4, TERMS))
     for i in range(len(out)):
-        answers = cells[starts[i] : starts[i + 1]]
-        out[i] = _information(answers, table, ends[0], ends[1], theta[i], work)
+        stretch, x = _place(theta[i], ends[0], ends[1], len(table))
+        information = _add_answers(cells, starts[i], starts[i + 1], table, stretch)[1]
+        out[i] = polynomial(_fit(information), x)
 
 
 @finite_kernel
@@ -224,20 +221,19 @@ def _maximise(
     theta: Floats,
     information: Floats,
 ) -> None:
-    work = np.empty((4, TERMS))
-    last = len(nodes) - 1
+    width = len(nodes)
     for i in range(len(theta)):
-        answers, heights = cells[starts[i] : starts[i + 1]], objective[i]
-        top = best = -1e300
-        for q in range(last + 1):
-            top = heights[q] if heights[q] > top else top
-        theta[i] = shape[0]
-        for q in range(last + 1):
-            height = heights[q]
-            if height < top - _CONTENDER:
+        tops, best = splat(-1e300), -1e300
+        for at in range(i * width, (i + 1) * width, LANES):
+            tops = larger(tops, load(objective, at))
+        floor = largest(tops) - _CONTENDER
+        theta[i], information[i] = shape[0], 0.0
+        for q in range(width):
+            height = objective[i, q]
+            if height < floor:
                 continue
-            if (q == 0 or height > heights[q - 1]) and (q == last or height >= heights[q + 1]):
-                peak, gain = _climb(answers, table, shape, nodes[q], work)
+            rises = q == 0 or height > objective[i, q - 1]
+            if rises and (q == width - 1 or height >= objective[i, q + 1]):
+                peak, gain, there = _climb(cells, starts[i], starts[i + 1], table, shape, nodes[q])
                 if height + gain > best:
-                    theta[i], best = peak, height + gain
-        information[i] = _information(answers, table, shape[0], shape[1], theta[i], work)
+                    theta[i], information[i], best = peak, there, height + gain
