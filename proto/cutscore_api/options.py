@@ -40,6 +40,11 @@ def setting_text(value: Any) -> str:
     return value if isinstance(value, str) else number_text(value)
 
 
+def switch(name: str, value: Any) -> bool:
+    """An option that is on or off, however it was typed."""
+    return bool(Option(name, "bool", False, False, {}, "").field_value(value))
+
+
 def split_list(text: str) -> list[str]:
     """The items of a list typed with commas. Double quotes protect an item that holds one."""
     line = " ".join(text.splitlines())

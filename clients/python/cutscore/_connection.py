@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
 from cutscore_api.errors import bad_option
+from cutscore_api.options import switch
 
 # Takes a stage in words, steps done, and steps in all (0 when unknown).
 OnProgress = Callable[[str, int, int], None]
@@ -42,7 +43,7 @@ class Connection:
         }
         tls, timeout = values.pop("tls"), values.pop("timeout")
         texts = {name: os.fspath(value) if value else None for name, value in values.items()}
-        secure = str(tls).lower() in ("true", "yes", "on", "1")
+        secure = tls is not None and switch("tls", tls)
         try:
             seconds = None if timeout is None else float(timeout)
         except ValueError:

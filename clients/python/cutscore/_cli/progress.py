@@ -4,10 +4,16 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 from cutscore._connection import OnProgress
 
 _QUIET_SECONDS = 0.7
+
+
+@cache
+def _say_once(stage: str) -> None:
+    print(f"{stage}...", file=sys.stderr)
 
 
 @contextmanager
@@ -15,13 +21,11 @@ def progress_bar() -> Iterator[OnProgress]:
     """Yields the callback. Quick work shows nothing; a pipe or log gets only word of compiling."""
     state = "Working", 0, 0
     finished = threading.Event()
-    said_compiling = False
 
     def update(stage: str, done: int, total: int) -> None:
-        nonlocal said_compiling, state
-        if stage.startswith("Compiling") and not said_compiling:
-            said_compiling = True
-            print(f"{stage}...", file=sys.stderr)
+        nonlocal state
+        if stage.startswith("Compiling"):
+            _say_once(stage)
         state = stage, done, total
 
     def draw() -> None:
