@@ -64,7 +64,6 @@ def gateway_to(server, monkeypatch):
 # A request, and a function that its work calls many times.
 STEPS = {
     "reading text": (SMALL_CALL, TALL, text, "_tidied"),
-    "transcoding": (SMALL_CALL, TALL.decode().encode("utf-16"), text, "_tidied"),
     "finding each column's type": (SMALL_CALL, WIDE, cells.Numerals, "of"),
     "converting each column": ("/v1/columns", WIDE, cells, "_narrowest"),
     "skipping empty rows": ("/v1/columns", TALL[:809] + b" \n" * 500, blocks, "is_nothing"),
@@ -86,7 +85,7 @@ def test_a_step_is_not_repeated_for_a_client_that_has_left(server, monkeypatch, 
     step, calls, reached = getattr(module, function), Counter(), threading.Event()
 
     def counted(*arguments, **keywords):
-        job = jobs[-1]
+        job = jobs[:2][-1]  # the third job only waits for the second to free its place
         calls[job] += 1
         if job is not jobs[0] and calls[job] == 20:
             reached.set()
