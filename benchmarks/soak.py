@@ -26,8 +26,8 @@ from tests.service import wire
 
 CLIENTS = 32
 _LONGEST_SECONDS = 20 * 60
-# Allocators keep some freed memory for the next call.
-_ALLOWED_GROWTH = 1.1
+# Over the level after the first calls, which start the threads and read in library code.
+_ALLOWED_GROWTH = 1.05
 Trial = Callable[[], bool]
 
 

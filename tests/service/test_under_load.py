@@ -1,14 +1,19 @@
 """Cancelling, overload, stalled clients, and servers that stop. Speeds are in the benchmarks."""
 
+import gc
 import signal
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import cutscore
+from cutscore_api.options import ACCURACY
+from cutscore_api.settings import ServerSettings
 from cutscore_api.v1.accuracy_pb2 import AccuracySpec
 from cutscore_api.v1.service_pb2_grpc import CutscoreServiceStub
+from cutscore_server.rpc.exchange import Exchange
 from tests.servers import running_server, wait_until
 from tests.service import wire
 from tests.service.wire import OK, ipc, long_call, messages, paused_call, scores, small_call
@@ -126,6 +131,18 @@ def test_a_failing_source_of_data_gives_its_error_and_no_result(server):
 
     with pytest.raises(OSError, match="the disk has gone"):
         cutscore.classification_accuracy(batches(), cuts=0, server=server.address)
+
+
+def test_a_call_that_fails_part_way_leaves_none_of_its_data_in_memory():
+    no_cuts = messages(ipc(scores(1000), 100), 1000, AccuracySpec())
+    requests = (message.SerializeToString() for message in no_cuts)
+    exchange, unread = Exchange(ACCURACY, requests, ServerSettings()), weakref.ref(requests)
+    with pytest.raises(cutscore.InputError, match="cuts"), ThreadPoolExecutor() as workers:
+        list(exchange.responses(workers))
+    exchange.close(lambda: None)
+    del requests, exchange
+    gc.collect()
+    assert unread() is None
 
 
 def test_no_call_runs_for_ever():

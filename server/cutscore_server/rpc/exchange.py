@@ -56,6 +56,7 @@ class Exchange:
 
         def release(_: object = None) -> None:
             self._call.resources.close()
+            self.upload.close()
             # These refer back to this object, and the data should not wait for a collection.
             del self._call, self.upload, self._work
             then()

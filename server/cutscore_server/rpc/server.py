@@ -13,11 +13,11 @@ from prometheus_client import start_http_server
 from cutscore_api import __version__
 from cutscore_api.errors import bad_option
 from cutscore_api.log import log
+from cutscore_api.memory import give_back
 from cutscore_api.options import SERVICE
 from cutscore_api.settings import ServerSettings, address, file_bytes, port_in_use
 from cutscore_server import calls
 from cutscore_server.rpc.access import Access, StandardServiceGuard
-from cutscore_server.rpc.memory import keep_while_busy
 from cutscore_server.rpc.service import Service
 from cutscore_server.rpc.telemetry import Metrics
 from cutscore_server.rpc.watchdog import Watchdog
@@ -35,7 +35,6 @@ class Server:
 
     def __init__(self, settings: ServerSettings) -> None:
         settings.check()
-        keep_while_busy()
         self._settings = settings
         self._access = Access(settings)
         self._watchdog = Watchdog()
@@ -65,6 +64,7 @@ class Server:
         if not stopping.is_set():
             self._set_health(health_pb2.HealthCheckResponse.SERVING)
             gc.freeze()  # what is loaded now stays, and a collection need not search it
+            self._watchdog.when_quiet(give_back)
             log("serving")
 
     def stop_advertising(self) -> None:

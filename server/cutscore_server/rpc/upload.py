@@ -1,7 +1,7 @@
 """Reads a call's request messages: the spec, the side inputs, the data, and the end."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from itertools import groupby
 from typing import Any
 
@@ -33,7 +33,7 @@ class Upload:
         self._limits = limits
         self._files: dict[str, bytes] = {}
         self._declared: dict[str, int] = {}
-        self._data: Iterator[pa.RecordBatch] = iter(())
+        self._data: Generator[pa.RecordBatch, None, None] | None = None
 
     def open(self, call: Call) -> Any:
         """Gives the call its inputs, reading only as far as the data's first batch."""
@@ -64,8 +64,14 @@ class Upload:
 
     def finish(self) -> None:
         """No result leaves before the whole request has been read and counted."""
-        for _ in self._data:
+        for _ in self._data or ():
             pass
+
+    def close(self) -> None:
+        """A stream left unread refers back to this through Arrow's reader, where no collection of
+        garbage can see it."""
+        if self._data:
+            self._data.close()
 
     def _next(self) -> Any:
         self.waiting_since = time.monotonic()
@@ -112,7 +118,7 @@ class Upload:
 
     def _to_the_end(
         self, batches: Iterator[pa.RecordBatch], later: Iterator[tuple[str, Any]]
-    ) -> Iterator[pa.RecordBatch]:
+    ) -> Generator[pa.RecordBatch, None, None]:
         yield from batches
         for name, _ in later:
             self._begin(name)

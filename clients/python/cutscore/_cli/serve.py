@@ -34,8 +34,9 @@ def _serve(**flags: Any) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
 
-    # Arrow's own allocator keeps what each thread has freed; the system's can be made to return it.
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    from cutscore_api.memory import keep_while_busy
+
+    keep_while_busy()
 
     from cutscore._embedded import start_server
     from cutscore_api.log import log_to_standard_error
