@@ -4,11 +4,14 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from functools import partial
 from os import environ
+from statistics import median
 
 import grpc
+import numpy as np
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 import cutscore
@@ -18,6 +21,7 @@ from tests.servers import CUTSCORE, running_server, wait_until
 from tests.service.wire import long_call
 from tests.support import REFERENCE
 
+_DEADLINES = (0.5, 1, 1.5, 2, 3, 4, 6, 8)
 _COMMANDS = (
     "accuracy scores.csv --cuts 0.1755,1.1475",
     "accuracy 3pl-responses.csv --items 3pl-items.csv --scaling 1.7 --cuts 0.1755,1.1475",
@@ -31,27 +35,43 @@ def _command(words: str, **more: str) -> None:
     subprocess.run([CUTSCORE, *words.split()], cwd=folder, env=env, capture_output=True, check=True)
 
 
+def _large_calls() -> Iterator[tuple[str, Callable[..., object]]]:
+    accuracy = partial(cutscore.classification_accuracy, scaling=1.7, cuts=made_up.CUTS)
+    wide = [made_up.wide(10**6)] * 20
+    yield "Mislevy, 20 million x 60", partial(accuracy, wide, items=made_up.items())
+    long = made_up.adaptive(10**6, 300)
+    long = long.set_column(0, "id", long["id"].cast("string"))
+    layout = {"long": ["id", "item", "x"], "items": made_up.items(count=300)}
+    yield "Mislevy, 30 million shuffled answers with text IDs", partial(accuracy, long, **layout)
+    yield (
+        "A million permutations of five classes",
+        lambda server, timeout: long_call(server, timeout=timeout),
+    )
+    random, size = np.random.default_rng(0), 50_000_000
+    cases = {"x": random.random(size), "y": random.random(size) < 0.5, "w": random.random(size) + 1}
+    oda = partial(cutscore.optimal_discriminant, cases, class_="y", weight="w", loo=True)
+    yield "Weighted UniODA, 50 million distinct values", oda
+
+
 def _while_busy(small_call: Callable[..., object]) -> Iterator[list[str]]:
     """For each kind of large call: a small call's time beside it, and the time it takes to stop."""
-    test = {"items": made_up.items(), "scaling": 1.7, "cuts": made_up.CUTS}
-    large = {
-        "Mislevy, 20 million x 60": partial(
-            cutscore.classification_accuracy, [made_up.wide(10**6)] * 20, **test
-        ),
-        "A million permutations of five classes": lambda server, timeout: long_call(
-            server, timeout=timeout
-        ),
-    }
     with running_server("--metrics-port=0") as server, ThreadPoolExecutor() as pool:
-        address = server.address
-        for work, call in large.items():
-            running = pool.submit(call, server=address, timeout=6)
-            time.sleep(2)
-            beside, _ = timed(partial(small_call, server=address))
-            assert isinstance(running.exception(), cutscore.DeadlineError)
-            given_up = time.perf_counter()
-            wait_until(lambda: server.metric("cutscore_calls_running") == 0)
-            yield [work, duration(beside), duration(time.perf_counter() - given_up)]
+        for work, call in _large_calls():
+            beside, stops = [], []
+            for deadline in _DEADLINES:
+                running = pool.submit(call, server=server.address, timeout=deadline)
+                while not running.done():
+                    started = time.perf_counter()
+                    small_call(server=server.address)
+                    beside.append(time.perf_counter() - started)
+                    wait([running], 0.1)
+                given_up = time.perf_counter()
+                with suppress(cutscore.DeadlineError):
+                    running.result()
+                    break  # it ended in time
+                wait_until(lambda: server.metric("cutscore_calls_running") == 0)
+                stops.append(time.perf_counter() - given_up)
+            yield [work, *map(duration, (median(beside), max(beside), max(stops)))]
 
 
 def run(bench: Bench) -> None:
@@ -65,7 +85,9 @@ def run(bench: Bench) -> None:
         seconds, _ = timed(partial(call, server=server))
         bench.row(f"Rudner, 100 rows, {work}", duration(seconds), ratio(seconds / health))
 
-    bench.table("Beside a large call", "Large call", "A small call", "Stops after its deadline in")
+    bench.table(
+        "Beside a large call", "Large call", "A small call", "The slowest", "The slowest stop"
+    )
     for cells in _while_busy(call):
         bench.row(*cells)
 

@@ -73,6 +73,12 @@ class ServerSettings:
         False, bool, "A proxy in front provides TLS and authentication, so allow any address."
     )
     max_calls: int = _setting(32, int, "Calls at once; more are told to retry.")
+    max_memory_bytes: int | None = _setting(
+        None,
+        int,
+        "The server's memory, past which the call that holds most is refused. Default: 80% of the "
+        "machine's, or of its container's.",
+    )
     idle_seconds: float = _setting(60.0, float, "End a call whose client is silent for this long.")
     max_seconds: float = _setting(14400.0, float, "End any call after this long.")
     drain_seconds: float = _setting(30.0, float, "After SIGTERM, let calls run for this long.")
@@ -95,8 +101,8 @@ class ServerSettings:
         for name in ("port", "http_port", "metrics_port"):
             if not 0 <= (getattr(self, name) or 0) <= 65535:
                 raise bad_option(f"`{name}` must be from 0 to 65535.")
-        for name in ("max_calls", "idle_seconds", "max_seconds"):
-            if not getattr(self, name) > 0:
+        for name in ("max_calls", "idle_seconds", "max_seconds", "max_memory_bytes"):
+            if (value := getattr(self, name)) is not None and not value > 0:
                 raise bad_option(f"`{name}` must be above 0.")
         protected = self.tls_cert and (self.tokens or self.tls_client_ca)
         if not (is_loopback(self.host) or protected or self.behind_proxy):

@@ -1,13 +1,15 @@
 """Both sides of each limit."""
 
+import itertools
+
 import numpy as np
 import pyarrow as pa
 import pytest
 
 import cutscore
 from tests.accuracy.simulate import analyse, as_long, as_table, make_answers, make_items
-from tests.servers import running_server
-from tests.service.wire import OK, ipc, messages, outcome, scores
+from tests.servers import running_server, wait_until
+from tests.service.wire import OK, ending, ipc, messages, outcome, paused_call, scores
 from tests.support import row
 
 ITEMS = make_items(np.random.default_rng(0), 10)
@@ -87,3 +89,24 @@ def test_the_defaults_admit_what_users_bring(server):
     data = as_table(items, answers(500, items))
     result = analyse(data, items, cuts=0, method="latent", server=server.address)
     assert row(result, "summary")["accuracy"] > 0.98
+
+
+def test_the_call_that_holds_most_is_refused_when_memory_runs_short():
+    def held(batches):
+        piece = pa.table({"x": np.arange(10**6) % 7 * 0.1, "y": np.arange(10**6) % 2 + 0.5})
+        stream = itertools.repeat(piece, batches)  # 16 MB each, and not to be sent again
+        return cutscore.optimal_discriminant(stream, class_="y", iterations=0, server=address)
+
+    small = messages(ipc(scores(100)), 100)
+    with running_server(f"--max-memory-bytes={700 << 20}", "--metrics-port=0") as server:
+        address = server.address
+        assert row(held(4), "summary")["n"] == 4 * 10**6
+        wait_until(lambda: server.metric("cutscore_calls_running") == 0)
+        with pytest.raises(cutscore.LimitError, match="CUTSCORE_MAX_MEMORY_BYTES, of 734,003,200"):
+            held(190)
+        with paused_call(address, small[:1], small[1:]) as (responses, resume):
+            with pytest.raises(cutscore.UnavailableError, match="With other calls"):
+                held(190)
+            resume.set()
+            assert ending(responses) == OK
+        assert row(held(4), "summary")["n"] == 4 * 10**6

@@ -13,6 +13,7 @@ import grpc
 import pyarrow as pa
 
 from cutscore_api.errors import CancelledError, CutscoreError, DeadlineError, LimitError
+from cutscore_api.limits import CallLimits
 from cutscore_api.log import log_fault
 from cutscore_api.options import Analysis
 from cutscore_api.settings import ServerSettings
@@ -39,17 +40,28 @@ class Exchange:
     ) -> None:
         self.request_id = secrets.token_hex(8)
         self.started = time.monotonic()
-        self.upload = Upload(analysis, requests, settings.limits)
+        self.limits = CallLimits(**vars(settings.limits))
+        self.upload = Upload(analysis, requests, self.limits)
         self._analysis = analysis
         self._settings = settings
-        self._call = Call(settings.limits, self._on_progress, self._check)
+        self._call = Call(self.limits, self._on_progress, self._check)
         self._over = threading.Event()
+        self._refusal: CutscoreError | None = None
         self._progress: tuple[str, int, int] | None = None
         self._work: Future[calls.Answer] | None = None
         self._last_write = self.started
 
     def stop(self) -> None:
         self._over.set()
+
+    def refuse(self, error: CutscoreError) -> None:
+        """Stops the work from another thread, and gives the client `error`."""
+        self._refusal = error
+        self.stop()
+
+    @property
+    def is_stopped(self) -> bool:
+        return self._over.is_set()
 
     def close(self, then: Callable[[], None]) -> None:
         """Stops the work, and frees what it held once it has stopped."""
@@ -59,6 +71,7 @@ class Exchange:
             self.upload.close()
             # These refer back to this object, and the data should not wait for a collection.
             del self._call, self.upload, self._work
+            self._refusal = None
             then()
 
         self.stop()
@@ -92,7 +105,7 @@ class Exchange:
                 break
             except TimeoutError:
                 self._last_write = time.monotonic()
-                if error := self._overdue():
+                if error := self._refusal or self._overdue():
                     raise error from None
             if (latest := self._progress) and latest != sent:
                 stage, done, total = sent = latest
@@ -109,6 +122,7 @@ class Exchange:
 
         pieces = (chunk for name in answer.tables for chunk in chunks(name, counted(name)))
         for bundle, is_last in bundles(pieces):
+            self._check()
             closing = {"summary": answer.summary, "settings": answer.settings} if is_last else {}
             self._last_write = time.monotonic()
             yield self._analysis.response_type(chunks=bundle, **closing)
@@ -125,8 +139,8 @@ class Exchange:
         return None
 
     def _check(self) -> None:
-        if self._over.is_set():
-            raise cancelled()
+        if self.is_stopped:
+            raise self._refusal or cancelled()
 
     def _on_progress(self, stage: str, done: int, total: int) -> None:
         self._progress = stage, done, total

@@ -15,6 +15,7 @@ from cutscore_api.options import ANALYSES, SERVICE, Analysis
 from cutscore_api.settings import ServerSettings
 from cutscore_server.rpc.access import Access, abort
 from cutscore_server.rpc.exchange import Exchange, cancelled
+from cutscore_server.rpc.memory_guard import MemoryGuard
 from cutscore_server.rpc.telemetry import Metrics
 from cutscore_server.rpc.watchdog import Watchdog
 
@@ -27,6 +28,8 @@ class Service:
         self._access = access
         self._watchdog = watchdog
         self._metrics = metrics
+        self._memory = MemoryGuard(settings.max_memory_bytes)
+        watchdog.each_round(self._memory.look)
         self._slots = threading.Semaphore(settings.max_calls)
         self._workers = ThreadPoolExecutor(settings.max_calls, "cutscore-call")
 
@@ -52,7 +55,7 @@ class Service:
             with self._watchdog.watching(context, exchange.is_stuck):
                 try:
                     self._access.check(context)
-                    admitted = self._admit()
+                    admitted = self._admit(exchange)
                 except CutscoreError:
                     yield exchange.accepted()  # libcurl loses an error that no message precedes
                     raise
@@ -63,7 +66,7 @@ class Service:
                 status, reason = error.status, error.reason
                 abort(context, error)
         finally:
-            exchange.close(self._dismiss if admitted else lambda: None)
+            exchange.close(partial(self._dismiss, exchange) if admitted else lambda: None)
             self._metrics.record(
                 analysis.rpc,
                 status,
@@ -75,13 +78,15 @@ class Service:
                 peer=peer,
             )
 
-    def _admit(self) -> bool:
+    def _admit(self, exchange: Exchange) -> bool:
         if not self._slots.acquire(blocking=False):
             raise self._settings.busy()
         self._metrics.running.inc()
+        self._memory.running.add(exchange)
         return True
 
-    def _dismiss(self) -> None:
+    def _dismiss(self, exchange: Exchange) -> None:
+        self._memory.running.discard(exchange)
         self._metrics.running.dec()
         self._slots.release()
         self._watchdog.when_quiet(give_back)

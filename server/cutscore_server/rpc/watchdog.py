@@ -1,4 +1,5 @@
-"""Cancels calls that are stuck on their client. A blocked read or write has no time-out."""
+"""Looks in on the server a few times a second. Above all it cancels calls that are stuck on their
+client, as a blocked read or write has no time-out."""
 
 import threading
 import time
@@ -14,6 +15,7 @@ class Watchdog:
     def __init__(self) -> None:
         self._watched: dict[grpc.ServicerContext, Callable[[], bool]] = {}
         self._chore: tuple[float, Callable[[], None]] | None = None
+        self._duties: list[Callable[[], None]] = []
         self._stopped = threading.Event()
         threading.Thread(target=self._patrol, name="cutscore-watchdog", daemon=True).start()
 
@@ -27,6 +29,9 @@ class Watchdog:
         finally:
             del self._watched[context]
 
+    def each_round(self, duty: Callable[[], None]) -> None:
+        self._duties.append(duty)
+
     def when_quiet(self, chore: Callable[[], None]) -> None:
         """Does `chore` once a second has passed with no further word and no call under way."""
         self._chore = time.monotonic() + 1, chore
@@ -39,6 +44,8 @@ class Watchdog:
             for context, is_stuck in self._watched.copy().items():
                 if is_stuck():
                     context.cancel()
+            for duty in self._duties:
+                duty()
             if self._chore and not self._watched and time.monotonic() > self._chore[0]:
                 (_, chore), self._chore = self._chore, None
                 chore()
