@@ -51,7 +51,8 @@ def dealt_as(request, monkeypatch):
 
 @pytest.mark.usefixtures("dealt_as")
 def test_shuffled_optima_have_the_permutation_distribution():
-    for cases, setup in small_problems(0, 24, 6):
+    in_groups = small_problems(500, 16, 7, classes=2, groups=2, categorical=False)
+    for cases, setup in (*small_problems(0, 24, 6), *in_groups):
         problem = problem_of(cases, setup)
         every = [twins.optima(shuffled, setup)[0] for shuffled in twins.relabellings(cases)]
         test = monte_carlo(shuffled_optima(problem), fit(problem).score, DRAWS, 1, Stopping())

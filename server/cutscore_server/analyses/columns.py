@@ -183,7 +183,9 @@ class Cells:
     def occurring(self) -> tuple[Ints, list[str], Ints]:
         """`distinct`, and the places that some cell has."""
         places, codes = self.distinct()
-        return places, codes, np.flatnonzero(np.bincount(places))
+        occurs = np.zeros(len(codes), np.bool_)
+        occurs[places] = True
+        return places, codes, np.flatnonzero(occurs)
 
     def categories(self, missing: Iterable[str] = ()) -> tuple[Ints, list[str]]:
         """Each cell's place among the codes that occur, which are in order. Missing is -1."""

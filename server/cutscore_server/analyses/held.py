@@ -96,4 +96,5 @@ class HeldCells:
             (numbered(*part) for part in self.each_part(Cells.occurring)), len(self)
         )
         ranks, kept = self.column.ranked(list(seen), range(len(seen)), map(code_of, missing))
-        return pieces.gathered(ranks, found), kept
+        in_order = np.array_equal(ranks, np.arange(len(ranks)))
+        return found if in_order else pieces.gathered(ranks, found), kept

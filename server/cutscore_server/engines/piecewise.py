@@ -74,7 +74,12 @@ def counting(stop: int, kind: DTypeLike = np.int64) -> Ints:
 
 
 def gathered(array: Array, places: Ints) -> Array:
-    return piecewise(lambda part: array.take(part, axis=0), places)
+    """`array[places]`, for places that are known to be there."""
+    if len(places) <= PIECE_ROWS:
+        return array.take(places, axis=0)
+    result = np.empty((*places.shape, *array.shape[1:]), array.dtype)
+    run_each(lambda rows: array.take(places[rows], 0, result[rows], "wrap"), slices(len(places)))
+    return result
 
 
 def scatter(values: Array, places: Ints, result: Array) -> None:
@@ -125,6 +130,12 @@ def repeated(values: Array, times: Array) -> Array:
         return np.repeat(values[first : last + 1], inside)
 
     return joined(ordered_map(part, slices(total)), total)
+
+
+def column_sums(array: Floats) -> Floats:
+    """`array.sum(axis=0)`."""
+    parts = (array[rows].sum(axis=0) for rows in slices(len(array), array[0].size))
+    return sum(parts, np.zeros(array.shape[1:]))
 
 
 def totals(size: int, terms: Callable[..., tuple[Array, ...]], *arrays: Array) -> Floats:

@@ -11,9 +11,9 @@ import numpy as np
 
 from cutscore_server.engines import piecewise as pieces
 from cutscore_server.engines.arrays import Floats, Ints
-from cutscore_server.engines.lazy import lazy
 from cutscore_server.engines.oda import single_cut
 from cutscore_server.engines.oda.dealing import Kinds, row_steps
+from cutscore_server.engines.oda.dealt_cuts import Deal
 from cutscore_server.engines.oda.lanes import best_in_lanes, lane_count, lane_steps
 from cutscore_server.engines.oda.permutation import Shuffles, sum_tolerance
 from cutscore_server.engines.oda.problem import Problem, scales
@@ -49,18 +49,6 @@ def family_steps(problems: Sequence[Problem], cases: float) -> float:
     return row_steps(cases) + uncached * sum(each)
 
 
-@dataclass(frozen=True)
-class _Shuffled:
-    kinds: Kinds
-    deck: Ints
-
-    @lazy
-    def signed_weights(self) -> Floats:
-        kinds = self.kinds
-        signed = pieces.piecewise(lambda s, w: np.where(s == 0, w, -w), kinds.stratum, kinds.weight)
-        return pieces.gathered(signed, self.deck)
-
-
 class _Scorer:
     """Finds one member's best score in each shuffle. `code` is each row's value, or -1."""
 
@@ -76,24 +64,21 @@ class _Scorer:
             self._cut_follows[-1] = False
             self._sides, self.cells = single_cut.Sides.of(member.shape), 0
 
-    def __call__(self, shuffled: _Shuffled) -> Floats:
+    def __call__(self, shuffled: Deal) -> Floats:
         deck, kinds, scoring = shuffled.deck, shuffled.kinds, self._problem.scoring
         lanes, groups, classes = deck.shape[1], self._cases.groups, self._cases.classes
         if self._single:
-            dealt = shuffled.signed_weights
-            return single_cut.score_dealt(
-                dealt, self._rows, self._cut_follows, scoring, self._sides
-            )
+            return shuffled.best_scores(self._rows, self._cut_follows, scoring, self._sides)
         mass = kinds.dealt(deck, self._code, (self._problem.values, groups * classes))
         # With missing values, each shuffle leaves its own class sizes.
         if scoring.per_case:
             heads = replace(kinds, weight=pieces.filled(len(kinds.weight), 1))
             size = heads.dealt(deck, np.minimum(self._code, 0), (1, groups * classes))[0]
         else:
-            size = np.sum(list(pieces.each_piece(lambda part: part.sum(axis=0), mass)), axis=0)
+            size = pieces.column_sums(mass)
         size = np.ascontiguousarray(size.T).reshape(-1, classes)
         scale = scales(size, size, scoring).reshape(lanes, groups, classes)
-        return best_in_lanes(mass, scale, self._shape.graph)
+        return best_in_lanes(mass, scale, self._shape)
 
 
 def shuffled_maxima(cases: Cases, members: Sequence[Member]) -> tuple[Shuffles, Floats]:
@@ -108,7 +93,7 @@ def shuffled_maxima(cases: Cases, members: Sequence[Member]) -> tuple[Shuffles, 
     ]
 
     def scores(deck: Ints) -> Floats:
-        shuffled, found = _Shuffled(kinds, deck), np.empty((len(scorers), deck.shape[1]))
+        shuffled, found = Deal(kinds, deck), np.empty((len(scorers), deck.shape[1]))
         for place, scorer in enumerate(scorers):
             checkpoint()
             found[place] = scorer(shuffled)

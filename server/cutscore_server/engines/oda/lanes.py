@@ -4,9 +4,10 @@ import numpy as np
 
 from cutscore_server.engines.arrays import Floats
 from cutscore_server.engines.compiled import kernel
+from cutscore_server.engines.oda import single_cut
 from cutscore_server.engines.oda.problem import Problem
 from cutscore_server.engines.oda.search import search_steps
-from cutscore_server.engines.oda.shape import Graph
+from cutscore_server.engines.oda.shape import Graph, Shape
 from cutscore_server.engines.oda.sweeps import BACKWARD, best_scores, watched_best_scores
 from cutscore_server.engines.oda.walk import optimum
 from cutscore_server.engines.oda.work import spans
@@ -14,6 +15,7 @@ from cutscore_server.engines.piecewise import slices
 from cutscore_server.engines.stopping import checkpoint
 
 _STEPS_PER_LANE_EDGE = 0.5
+_STEPS_PER_GROUP_CUT = 3.0
 _FEWEST_LANES = 32
 _FEWEST_VALUES = 8
 _CELLS_IN_CACHE = 1 << 16
@@ -23,9 +25,13 @@ _MAX_BATCH_STEPS = 2e8
 
 def lane_steps(problem: Problem) -> float:
     """The work of scoring one shuffle."""
-    if problem.tally.groups > 1:
-        return search_steps(problem)
-    shape = problem.shape
+    shape, groups = problem.shape, problem.tally.groups
+    if groups > 1:
+        return (
+            _STEPS_PER_GROUP_CUT * groups * problem.values
+            if shape.has_one_cut
+            else search_steps(problem)
+        )
     return problem.values * (_STEPS_PER_LANE_EDGE * (shape.edges + shape.nodes) + shape.classes)
 
 
@@ -37,10 +43,12 @@ def lane_count(cells: int, steps: float, widen: int = 1) -> int:
     return max(1, min(wanted, _MAX_CELLS // cells, int(_MAX_BATCH_STEPS / steps)))
 
 
-def best_in_lanes(mass: Floats, scale: Floats, graph: Graph) -> Floats:
+def best_in_lanes(mass: Floats, scale: Floats, shape: Shape) -> Floats:
     """Takes `mass[value, stratum, lane]` and `scale[lane, group, class]`."""
     lanes, groups, classes = scale.shape
-    best = np.empty(lanes)
+    if groups > 1 and shape.has_one_cut:
+        return single_cut.score_groups(mass, scale, single_cut.Sides.of(shape))
+    best, graph = np.empty(lanes), shape.graph
     if groups == 1:
         worth, running = np.ascontiguousarray(scale[:, 0].T), np.zeros((classes, lanes))
         latest = np.full((len(graph.accepting), lanes), -np.inf)

@@ -108,7 +108,7 @@ def shuffled_optima(problem: Problem) -> Shuffles:
 
     def draw(lanes: int, random: np.random.Generator, _: Tick) -> Floats:
         scale = np.broadcast_to(problem.scale, (lanes, *problem.scale.shape))
-        return scorer.best_in_lanes(dealer.masses(lanes, random), scale, shape.graph)
+        return scorer.best_in_lanes(dealer.masses(lanes, random), scale, shape)
 
     cells = dealer.terms // 2 + tally.count.size + shape.edges + 2 * shape.nodes
     lanes = scorer.lane_count(cells, steps)

@@ -40,6 +40,10 @@ class Shape:
         return not self.categorical or self.direction is not None
 
     @property
+    def has_one_cut(self) -> bool:
+        return self.classes == 2 and self.runs
+
+    @property
     def values_needed(self) -> int:
         return 1 if self.degenerate else len(self.direction or range(self.classes))
 

@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutscore_server.engines.arrays import Flags, Floats, Ints
+from cutscore_server.engines.arrays import Floats
 from cutscore_server.engines.compiled import kernel
 from cutscore_server.engines.oda.draws import uniform
-from cutscore_server.engines.oda.problem import Scoring, scales
 from cutscore_server.engines.oda.shape import Shape
-from cutscore_server.engines.piecewise import slices
+from cutscore_server.engines.piecewise import column_sums, slices
 
 STEPS_PER_ROW = 0.5
 
@@ -32,7 +31,7 @@ class Sides(NamedTuple):
 
 
 def is_single_cut(shape: Shape, groups: int) -> bool:
-    return shape.classes == 2 and shape.runs and groups == 1
+    return shape.has_one_cut and groups == 1
 
 
 @kernel
@@ -43,7 +42,7 @@ def cut_score(highest: float, lowest: float, first: float, second: float, sides:
 
 
 @kernel
-def _best_score(highest: float, lowest: float, first: float, second: float, sides: Sides) -> float:
+def best_score(highest: float, lowest: float, first: float, second: float, sides: Sides) -> float:
     best = cut_score(highest, lowest, first, second, sides)
     return max(best, first, second) if sides.degenerate else best
 
@@ -57,7 +56,7 @@ def score_each_cut(mass: Floats, scale: Floats, sides: Sides, through: Floats) -
         lead = mass[k, 0, 0] * scale[0, 0] - mass[k, 0, 1] * scale[0, 1]
         through[k] = cut_score(lead, lead, first, second, sides)
         highest, lowest = max(highest, lead), min(lowest, lead)
-    through[0] = through[-1] = _best_score(highest, lowest, first, second, sides)
+    through[0] = through[-1] = best_score(highest, lowest, first, second, sides)
 
 
 @kernel
@@ -85,72 +84,41 @@ def score_shuffles(
             highest[lane] = lead if lead > highest[lane] else highest[lane]
             lowest[lane] = lead if lead < lowest[lane] else lowest[lane]
     for lane in range(lanes):
-        best[lane] = _best_score(
-            highest[lane], lowest[lane], wanted * first, others * second, sides
-        )
+        best[lane] = best_score(highest[lane], lowest[lane], wanted * first, others * second, sides)
 
 
-def score_dealt(
-    dealt: Floats, rows: Ints, cut_follows: Flags, scoring: Scoring, sides: Sides
-) -> Floats:
-    """Scores shuffles that are already dealt, taking `rows` in the order of one attribute's values.
-
-    `dealt[row, lane]` is a weight, with a minus sign for the second class.
-    """
-    lanes = dealt.shape[1]
-    totals, leads, best = np.zeros((3, lanes)), np.zeros((3, lanes)), np.empty(lanes)
-    leads[1], leads[2] = -np.inf, np.inf
-    for part in slices(len(rows)):
-        _add_dealt(dealt, rows[part], totals)
-    for part in slices(len(rows)):
-        _follow_leads(
-            dealt, rows[part], cut_follows[part], len(rows), totals, scoring, sides, leads, best
-        )
+def score_groups(mass: Floats, scale: Floats, sides: Sides) -> Floats:
+    """Each lane's best score in its worst group, from `mass[value, stratum, lane]`."""
+    worth = np.ascontiguousarray(scale.reshape(len(scale), -1).T)
+    totals = worth * column_sums(mass)
+    best, running = np.full(len(scale), -np.inf), np.zeros_like(totals)
+    if sides.degenerate:
+        best = np.maximum(totals[0::2].min(axis=0), totals[1::2].min(axis=0))
+    for values in slices(len(mass) - 1, totals.size):
+        _follow_groups(mass[values], worth, totals, sides, running, best)
     return best
 
 
 @kernel
-def _add_dealt(dealt: Floats, rows: Ints, totals: Floats) -> None:
-    """Adds up the first class's cases, and each class's weight."""
-    for row in rows:
-        for lane in range(dealt.shape[1]):
-            card = dealt[np.uint32(row), lane]
-            totals[0, lane] += 1.0 if card > 0 else 0.0
-            totals[1, lane] += card if card > 0 else 0.0
-            totals[2, lane] -= card if card < 0 else 0.0
-
-
-@kernel
-def _follow_leads(
-    dealt: Floats,
-    rows: Ints,
-    cut_follows: Flags,
-    cases: int,
-    totals: Floats,
-    scoring: Scoring,
-    sides: Sides,
-    leads: Floats,
-    best: Floats,
+def _follow_groups(
+    mass: Floats, worth: Floats, totals: Floats, sides: Sides, running: Floats, best: Floats
 ) -> None:
-    """Takes the latest, highest and lowest `leads` on through some rows, and scores them."""
+    """Takes in the cut above each of these values."""
     lanes = len(best)
-    count, mass = np.zeros((lanes, 2)), np.zeros((lanes, 2))
-    for lane in range(lanes):
-        count[lane, 0], count[lane, 1] = totals[0, lane], cases - totals[0, lane]
-        mass[lane, 0], mass[lane, 1] = totals[1, lane], totals[2, lane]
-    scale = scales(count, mass, scoring)
-    first, second = np.zeros(lanes), np.zeros(lanes)
-    lead, highest, lowest = leads[0], leads[1], leads[2]
-    for lane in range(lanes):
-        first[lane], second[lane] = scale[lane, 0], scale[lane, 1]
-    for place in range(len(rows)):
-        row = np.uint32(rows[place])
+    rising, falling = np.empty(lanes), np.empty(lanes)
+    for k in range(len(mass)):
         for lane in range(lanes):
-            card = dealt[row, lane]
-            lead[lane] += card * (first[lane] if card > 0 else second[lane])
-        for lane in range(lanes if cut_follows[place] else 0):
-            highest[lane] = lead[lane] if lead[lane] > highest[lane] else highest[lane]
-            lowest[lane] = lead[lane] if lead[lane] < lowest[lane] else lowest[lane]
-    for lane in range(lanes):
-        scores = mass[lane, 0] * first[lane], mass[lane, 1] * second[lane]
-        best[lane] = _best_score(highest[lane], lowest[lane], scores[0], scores[1], sides)
+            rising[lane] = np.inf if sides.first_below else -np.inf
+            falling[lane] = np.inf if sides.second_below else -np.inf
+        for s in range(len(running)):
+            for lane in range(lanes):
+                running[s, lane] += mass[k, s, lane]
+        for s in range(0, len(running), 2):
+            for lane in range(lanes):
+                lead = running[s, lane] * worth[s, lane] - running[s + 1, lane] * worth[s + 1, lane]
+                up, down = totals[s + 1, lane] + lead, totals[s, lane] - lead
+                rising[lane] = up if up < rising[lane] else rising[lane]
+                falling[lane] = down if down < falling[lane] else falling[lane]
+        for lane in range(lanes):
+            score = rising[lane] if rising[lane] > falling[lane] else falling[lane]
+            best[lane] = score if score > best[lane] else best[lane]

@@ -159,8 +159,10 @@ def _tally_plain_rows(values: Floats, cases: Cases) -> Tally:
     """Sorting each class's values and merging them is several times faster than an argsort."""
     strata, stratum = cases.groups * cases.classes, np.require(cases.stratum, np.int32)
     # Each stratum's values go in a run that ends with infinity.
-    starts = np.zeros(strata + 1, np.int64)
-    starts[1:] = (pieces.totals(strata, lambda part: (part,), stratum) + 1).cumsum()
+    sizes = np.ones(strata, np.int64)
+    for rows in pieces.slices(len(values)):
+        _count(frozen(stratum[rows]), sizes)
+    starts = np.append(0, sizes.cumsum())
     runs, place = np.empty(starts[-1]), starts[:-1].copy()
     for rows in pieces.slices(len(values)):
         _split(frozen(values[rows]), frozen(stratum[rows]), place, runs)
@@ -177,6 +179,12 @@ def _tally_plain_rows(values: Floats, cases: Cases) -> Tally:
     _check_size(found, strata)
     running = count[: found + 1].reshape(found + 1, cases.groups, cases.classes)
     return Tally(distinct[:found], running, running)
+
+
+@kernel
+def _count(stratum: Ints, sizes: Ints) -> None:
+    for s in stratum:
+        sizes[np.uint32(s)] += 1
 
 
 @kernel
