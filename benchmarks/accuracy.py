@@ -74,7 +74,13 @@ def run(bench: Bench) -> None:
     call = partial(cutscore.classification_accuracy, server=bench.address, cuts=CUTS)
     flat_memory(bench, call)
     sizes = [f"{size:,}" for size in SIZES]
-    bench.table("Each accuracy method and layout", "Work", *sizes, "Server's peak", "Cores busy")
+    bench.table(
+        "Each accuracy method and layout",
+        "Work",
+        *sizes,
+        "Server's peak",
+        "Cores busy, with the client",
+    )
     for work, make, options in kinds():
         runs = [bench.remote(partial(call, make(size), **options)) for size in SIZES]
         usage = runs[-1][2]

@@ -51,7 +51,7 @@ class Usage:
 
 @contextmanager
 def watching(pid: int) -> Iterator[Usage]:
-    """Samples a process's resident memory, and sees how many cores it keeps busy."""
+    """Samples a process's resident memory, and sees how many cores it and this one keep busy."""
     process, usage, finished = psutil.Process(pid), Usage(), threading.Event()
 
     def sample() -> None:
@@ -60,15 +60,18 @@ def watching(pid: int) -> Iterator[Usage]:
             if finished.wait(0.02):
                 return
 
+    def processor_time() -> float:
+        return float(sum(process.cpu_times()[:2]) + time.process_time())
+
     sampler = threading.Thread(target=sample)
-    started, used = time.perf_counter(), sum(process.cpu_times()[:2])
+    started, used = time.perf_counter(), processor_time()
     sampler.start()
     try:
         yield usage
     finally:
         finished.set()
         sampler.join()
-        usage.busy_cores = (sum(process.cpu_times()[:2]) - used) / (time.perf_counter() - started)
+        usage.busy_cores = (processor_time() - used) / (time.perf_counter() - started)
 
 
 @dataclass
