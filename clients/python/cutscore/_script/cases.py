@@ -11,7 +11,7 @@ from pyarrow import csv
 
 from cutscore import _files
 from cutscore._files.kinds import HEAD_BYTES, kind_of
-from cutscore._script.settings import Condition, Files
+from cutscore._script.settings import Files
 from cutscore._script.statements import NUMBER, Statement, unquoted
 from cutscore_api.calibration import decoded
 from cutscore_api.errors import quoted
@@ -21,8 +21,6 @@ TABLE_COLUMNS = ("ROW", "COL", "COUNT")
 _VALUE = re.compile(rf"{NUMBER}|\.|NA|", re.ASCII)
 _SEPARATOR = re.compile(r"\s*,\s*|\s+")
 _EMPTY_FIELD = re.compile(r",[ \t]*,")
-_COMPARISONS = {"=": pc.equal, "<>": pc.equal, "<": pc.less, ">": pc.greater}
-_COMPARISONS |= {"<=": pc.less_equal, ">=": pc.greater_equal}
 
 
 def text_of(content: bytes) -> str:
@@ -32,18 +30,15 @@ def text_of(content: bytes) -> str:
     return decoded(content) or content.decode("latin-1")
 
 
-def _text_bytes(path: Path, statement: Statement) -> bytes | None:
+def _text_bytes(path: Path) -> bytes | None:
     """The file's content, unless it is in one of the binary formats."""
-    try:
-        with path.open("rb") as file:
-            head = file.read(HEAD_BYTES)
-            return head + file.read() if kind_of(head) == "text" else None
-    except OSError as error:
-        raise statement.error(f"cannot read {quoted(path.name)}: {error.strerror}.") from None
+    with path.open("rb") as file:
+        head = file.read(HEAD_BYTES)
+        return head + file.read() if kind_of(head) == "text" else None
 
 
 def read_file(path: Path, files: Files, statement: Statement) -> list[pa.RecordBatch]:
-    content = _text_bytes(path, statement)
+    content = _text_bytes(path)
     if content is not None:
         text = text_of(content).rstrip("\x1a")
         first = _first_line(text)
@@ -107,7 +102,21 @@ def _columns(text: str, width: int, statement: Statement) -> list[pa.Array]:
             f"the data have {len(words):,} values, which is not a whole number of cases of "
             f"{width} variables. Check VARS, and give missing values a code."
         )
+    _check_line_lengths(text, width, statement)
     return [pa.array(words[place::width], pa.string()) for place in range(width)]
+
+
+def _check_line_lengths(text: str, width: int, statement: Statement) -> None:
+    """A VARS with a name too few can still divide the values, and would shuffle the variables."""
+    lines = (line[0].replace(",", " ").split() for line in re.finditer(r"[^\s,].*", text))
+    first = len(next(lines))
+    if first % width == 0 or width % first == 0:  # whole cases to a line, or whole lines to a case
+        return
+    if all(len(values) == first for values in lines):
+        raise statement.error(
+            f"every line of the data has {first:,} values, but VARS names {width:,} variables. "
+            "Make them agree."
+        )
 
 
 def _words(text: str, statement: Statement) -> list[str]:
@@ -153,20 +162,3 @@ def _counts(text: str, rows: int, columns: int, statement: Statement) -> pa.Reco
         )
     row, column = np.divmod(np.arange(len(words)), columns)
     return pa.record_batch([row + 1, column + 1, words], names=TABLE_COLUMNS)
-
-
-def meets(batch: pa.RecordBatch, place: int, condition: Condition) -> pa.Array:
-    """Which cases meet a condition on one column. An empty cell equals nothing."""
-    column = batch.column(place)
-    if pa.types.is_boolean(column.type):
-        column = column.cast(pa.int8())
-    text = pc.utf8_trim_whitespace(column.cast(pa.string()))
-    numbers = pc.if_else(pc.match_substring_regex(text, f"^{NUMBER}$"), text, None).cast("double")
-    compare, met = _COMPARISONS[condition.relation], pa.repeat(False, len(column))
-    for value in condition.values:
-        if re.fullmatch(NUMBER, value, re.ASCII) or compare is not pc.equal:
-            found = compare(numbers, condition.statement.number(value))
-        else:
-            found = compare(text, value)
-        met = pc.or_(met, found.fill_null(False))
-    return pc.invert(met) if condition.relation == "<>" else met

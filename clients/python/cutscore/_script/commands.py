@@ -11,6 +11,8 @@ from cutscore_api.errors import quoted, suggestion
 
 MAX_VARIABLES = 20_000
 MAX_TABLE_SIDE = 10_000
+# The commands that name one variable, and the option that each sets.
+ONE_VARIABLE = {"WEIGHT": "weight", "GEN": "group", "ID": "id"}
 
 
 def _spellings(*groups: str) -> dict[str, str]:
@@ -29,6 +31,9 @@ _CRITERIA = _spellings(
 )
 _MONTE_CARLO = _spellings("ITERATIONS ITER", "SECONDS SEC", "TARGET", "SIDAK", "STOP", "STOPUP")
 _RELATIONS = ("=", "<>", "<", ">", "<=", ">=")
+_QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
+# A word that only a blank joins to a value, and that starts no condition.
+_LOOSE_WORD = re.compile(r"(?<=[^\s,<>=])\s+([^\s,<>=]++)(?!\s*[<>=])")
 _NUMBERED = re.compile(r"(.*?)(\d{1,9})", re.ASCII)
 
 
@@ -96,7 +101,7 @@ def _table(settings: Settings, statement: Statement) -> Settings:
 
 def _naming(settings: Settings, statement: Statement) -> Settings:
     command, count = statement.command, len(statement.words)
-    if command in ("WEIGHT", "GEN", "ID") and count != 1:
+    if command in ONE_VARIABLE and count != 1:
         raise statement.expected("one variable, or OFF")
     if command in ("CLASS", "ATTRIBUTE") and count == 0:
         raise statement.expected("a list of variables")
@@ -108,7 +113,7 @@ def _naming(settings: Settings, statement: Statement) -> Settings:
 
 def _direction(settings: Settings, statement: Statement) -> Settings:
     way, *classes = statement.words or [""]
-    if way.upper() == "OFF":
+    if statement.keyword == "OFF":
         return _with_options(settings, direction=None)
     if way.upper() not in ("<", "LT", ">", "GT") or len(classes) < 2:
         raise statement.expected("< or > and then every class value, or OFF")
@@ -176,6 +181,17 @@ def _conditions(settings: Settings, statement: Statement) -> Settings:
     pieces = [words[start:end] for start, end in zip(starts, [*starts[1:], None], strict=False)]
     if starts[:1] != [0] or any(len(piece) < 3 for piece in pieces):
         raise statement.expected("conditions such as AGE>=65 or SITE=2,4")
+    # As values these would match nothing, and other cases than those meant would be analysed.
+    for word in _LOOSE_WORD.findall(_QUOTED.sub("''", statement.text)):
+        if word.upper() in ("AND", "OR", "&", "|"):
+            raise statement.error(
+                f"{statement.command} has no {word.upper()}. A case goes if it meets any EXCLUDE "
+                "condition or fails any INCLUDE condition. If it is a value, put it in quotes."
+            )
+        if is_command(word):
+            raise statement.error(
+                f"is a ; missing before {quoted(word)}? If it is a value, put it in quotes."
+            )
     include = statement.command == "INCLUDE"
     found = [Condition(statement, include, name, how, tuple(rest)) for name, how, *rest in pieces]
     return replace(settings, conditions=(*settings.conditions, *found))
@@ -186,7 +202,7 @@ _COMMANDS: dict[str, Callable[[Settings, Statement], Settings]] = {
     "DATA": lambda settings, statement: _with_files(settings, source=statement),
     "VARS": _variables,
     "TABLE": _table,
-    **dict.fromkeys(("CLASS", "ATTRIBUTE", "CATEGORICAL", "DEGEN", "WEIGHT", "GEN", "ID"), _naming),
+    **dict.fromkeys(("CLASS", "ATTRIBUTE", "CATEGORICAL", "DEGEN", *ONE_VARIABLE), _naming),
     "DIRECTION": _direction,
     "PRIORS": _switch("priors", "ON", "OFF"),
     "PRIMARY": _criterion,
@@ -203,6 +219,11 @@ _COMMANDS: dict[str, Callable[[Settings, Statement], Settings]] = {
     "TITLE": lambda settings, statement: replace(settings, title=" ".join(statement.text.split())),
     "RESET": lambda settings, _: Settings(settings.files),
 }
+_ALL_SPELLINGS = (*_COMMANDS, *_OTHER_SPELLINGS, "GO", "QUIT")
+
+
+def is_command(word: str) -> bool:
+    return word.upper() in _ALL_SPELLINGS
 
 
 def runs(script: str) -> list[tuple[Statement, Settings]]:
@@ -228,5 +249,5 @@ def _runs(script: str) -> Iterator[tuple[Statement, Settings]]:
         elif command in _COMMANDS:
             settings = _COMMANDS[command](settings, statement)
         else:
-            known = suggestion(command, [*_COMMANDS, *_OTHER_SPELLINGS, "GO", "QUIT"])
+            known = suggestion(command, _ALL_SPELLINGS)
             raise statement.error(f"{quoted(command)} is not a supported command. {known}")

@@ -63,9 +63,10 @@ def run_jobs(
         try:
             outcomes.append(_numbered(run(ODA, data, options, connection, progress), job))
         except (InputError, LimitError) as error:
-            outcomes.append(_placed(error, job))
+            placed = _placed(error, job)
             if error.reason not in _UNUSABLE:
-                raise _placed(error, job) from None
+                raise placed from None
+            outcomes.append(placed)
     failures = [outcome for outcome in outcomes if isinstance(outcome, CutscoreError)]
     if len(failures) == len(outcomes):
         raise failures[0]
@@ -92,7 +93,7 @@ def _placed(error: CutscoreError, job: Job) -> CutscoreError:
 
 
 def _numbered(result: Result, job: Job) -> Result:
-    attributes = pa.array([attribute for _, attribute in job.analyses])
+    attributes = pa.array(list(job.analyses))
     numbers = pa.array(job.analyses.values(), pa.int64())
     tables = {
         name: table.add_column(

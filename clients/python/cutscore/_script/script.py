@@ -6,9 +6,10 @@ from cutscore._connection import Connection, OnProgress
 from cutscore._result import Result
 from cutscore._script.cases import text_of
 from cutscore._script.commands import runs
-from cutscore._script.jobs import Planner
+from cutscore._script.jobs import planned
 from cutscore._script.outputs import report_files
 from cutscore._script.results import joined, report_of, run_jobs
+from cutscore._script.sources import Sources
 from cutscore_api.errors import InputError
 
 
@@ -20,17 +21,17 @@ class Script:
             text = text_of(path.read_bytes())
         except OSError as error:
             raise InputError("BAD_FILE", f"Cannot read {path}: {error.strerror}.") from None
-        planner = Planner(path.parent, data)
-        planner.inputs.append(path)
-        self.jobs = [job for go, settings in runs(text) for job in planner.jobs(go, settings)]
-        self.inputs = planner.inputs
-        self._files = report_files(self.jobs, planner) if write_output else []
+        sources = Sources(path, data)
+        self.jobs = planned(runs(text), sources)
+        self.inputs = sources.inputs
+        self._files = report_files(self.jobs, sources) if write_output else []
 
     def run(
         self, connection: Connection, progress: OnProgress | None = None, html: bool = False
     ) -> Result:
         """Nothing is written until every analysis has ended."""
         outcomes = run_jobs(self.jobs, connection, progress, html)
+        reports = [report_of(outcome) for outcome in outcomes]
         for file in self._files:
-            file.write([report_of(outcome) for outcome in outcomes])
+            file.write(reports)
         return joined(outcomes)
