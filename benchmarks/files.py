@@ -97,8 +97,9 @@ def _routes(bench: Bench, folder: Path) -> None:
         expected = (
             classification_accuracy(table, cuts=CUTS).tables["summary"]["accuracy"][0].as_py()
         )
-        reading, _ = timed(lambda: csv.read_csv(path).num_rows)
         for route, call in routes.items():
+            # Timed beside each route, because a shared machine's pace drifts.
+            reading, _ = timed(lambda: csv.read_csv(path).num_rows)
             seconds, accuracy = timed(call)
             bench.agree(f"accuracy from a CSV, {route}", accuracy, expected, 0)
             bench.row(

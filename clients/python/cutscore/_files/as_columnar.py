@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 from pyarrow import parquet
 
-_PIECE_BYTES = 32 << 20
+_PIECE_BYTES = 128 << 20
 _MOST_ROWS = {"parquet": 1 << 20, "arrow": 1 << 16}  # as pyarrow's own writers have it
 
 
