@@ -40,25 +40,33 @@ def as_batches(value: Any, name: str) -> Batches:
     if hasattr(value, "collect_batches"):  # a polars LazyFrame
         return Batches(lambda: _stream(value.collect_batches(), name))
     if hasattr(value, "__arrow_c_stream__"):
-        return Batches(lambda: pa.RecordBatchReader.from_stream(value), replayable=False)
+        return Batches(lambda: _arrow_stream(value, name), replayable=False)
     if isinstance(value, Iterable):
         return Batches(lambda: _stream(value, name), replayable=isinstance(value, list | tuple))
-    raise _not_a_table(value, name)
+    raise _not_a_table(name, value)
+
+
+def _arrow_stream(value: Any, name: str) -> pa.RecordBatchReader:
+    try:
+        return pa.RecordBatchReader.from_stream(value)
+    except pa.ArrowInvalid:  # a single column, such as a Series, has the same interface
+        raise _not_a_table(name, value) from None
 
 
 def _stream(pieces: Iterable[Any], name: str) -> Iterator[pa.RecordBatch]:
     for piece in pieces:
         table = _as_table(piece, name)
         if table is None:
-            raise _not_a_table(piece, name)
+            raise _not_a_table(name, pieces, piece)
         yield from batches_of(table)
 
 
-def _not_a_table(value: Any, name: str) -> InputError:
+def _not_a_table(name: str, *nested: Any) -> InputError:
+    kind = " of ".join(type(value).__name__ for value in nested)
     return InputError(
         "NOT_A_TABLE",
-        f"Cannot read a {type(value).__name__} as the {name} table. Give a pandas, polars or "
-        "Arrow table, a dict of columns, a file's path, or a stream of tables.",
+        f"Cannot read this {kind} as the {name} table. Give a pandas, polars or Arrow table, a "
+        "dict of columns, a NumPy matrix, a file's path, or a stream of tables.",
     )
 
 
@@ -104,7 +112,8 @@ def _is_column(value: Any) -> bool:
 def _table_of_columns(columns: Iterable[tuple[Any, Any]], name: str) -> pa.Table:
     fields: list[pa.Field] = []
     arrays: list[Any] = []
-    for title, values in columns:
+    for title, given in columns:
+        values = list(given) if isinstance(given, Iterator) else given
         if not _is_column(values) or (arrays and len(values) != len(arrays[0])):
             raise InputError(
                 "NOT_A_TABLE",

@@ -14,6 +14,11 @@ if TYPE_CHECKING:
 
     from cutscore_api.options import Analysis
 
+# Tables that a result has only on request, and the option that asks for each.
+_ACCURACY_ON_REQUEST = {name: name for name in ("examinees", "conditional", "sweep")}
+_ACCURACY_ON_REQUEST["intervals"] = "confidence"
+_ODA_ON_REQUEST = {name: name for name in ("predictions", "bootstrap")}
+
 
 @dataclass(frozen=True, repr=False)
 class Result:
@@ -47,8 +52,9 @@ class Result:
         """One table. Its `to_pandas()` or `polars.from_arrow` makes a data frame of it."""
         if name in self.tables:
             return self.tables[name]
-        is_optional = name in ("examinees", "predictions", "conditional", "sweep")
-        hint = f"Ask for it with `{name}`." if is_optional else suggestion(name, self.tables)
+        is_accuracy = "classification" in self.tables
+        option = (_ACCURACY_ON_REQUEST if is_accuracy else _ODA_ON_REQUEST).get(name)
+        hint = f"Ask for it with `{option}`." if option else suggestion(name, self.tables)
         raise InputError("UNKNOWN_TABLE", f"The result has no table {quoted(name)}. {hint}")
 
     def save(self, path: str | os.PathLike[str], table: str | None = None) -> None:

@@ -1,5 +1,6 @@
 """`cutscore accuracy` and `cutscore oda`. Their flags are the fields of the spec."""
 
+import re
 from typing import Any
 
 import click
@@ -8,14 +9,41 @@ from cutscore._cli.connection import connection_flags, connection_from
 from cutscore._cli.output import Output, output_flags
 from cutscore._cli.progress import progress_bar
 from cutscore._files.options import FILE_OPTIONS, FOR_OTHER_INPUTS
+from cutscore_api.errors import quoted
 from cutscore_api.options import ACCURACY, Analysis, Option, split_list
 
 _PLACEHOLDERS = {"float": "NUMBER", "int": "N", "str": "TEXT", "table": "FILE"}
+_SWITCH_WORDS = ("on", "off", "true", "false", "yes", "no")
+
+
+class _AnalysisCommand(click.Command):
+    """Says what a stray word probably was, where click would only call it unexpected."""
+
+    allow_extra_args = True
+
+    def invoke(self, ctx: click.Context) -> Any:
+        if ctx.args:
+            words = [ctx.params["data"], *ctx.args]
+            hint = "Join a list with commas and no spaces, and quote a name that has spaces."
+            if any(word.lower() in _SWITCH_WORDS for word in words):
+                hint = "A switch takes no value: write --NAME or --no-NAME."
+            loose = ", ".join(map(quoted, words))
+            ctx.fail(f"Only the data file goes without a flag, but these do: {loose}. {hint}")
+        return super().invoke(ctx)
+
+
+def with_flags(text: str) -> str:
+    """Option names are in backticks; users' own text is in quotes, and stays as it is."""
+    return re.sub(
+        r"(?<!\w)'[^']*'|`(\w+)`",
+        lambda found: f"--{found[1].replace('_', '-')}" if found[1] else found[0],
+        text,
+    )
 
 
 def _flag(option: Option) -> click.Option:
     name = option.name.replace("_", "-")
-    words = option.help.replace("`", "")
+    words = with_flags(option.help)
     if option.kind == "bool":
         return click.Option([f"--{name}/--no-{name}"], default=None, help=words)
     if option.choices:
@@ -37,7 +65,7 @@ def _value(option: Option, typed: Any) -> Any:
     return [item for text in typed for item in split_list(text) or [""]] or None
 
 
-def analysis_command(analysis: Analysis, summary: str) -> click.Command:
+def analysis_command(analysis: Analysis, summary: str, examples: list[str]) -> click.Command:
     def command(data: str | None, **flags: Any) -> None:
         from cutscore._call import run
 
@@ -49,11 +77,14 @@ def analysis_command(analysis: Analysis, summary: str) -> click.Command:
         with progress_bar() as progress:
             result = run(analysis, data, options, connection_from(flags), progress)
         output.write(result)
+        output.note_unseen(flags)
 
-    return click.Command(
+    # \b keeps click from wrapping the lines.
+    shown = "\n".join(["\b", *(f"  cutscore {analysis.name} {words}" for words in examples)])
+    return _AnalysisCommand(
         analysis.name,
         callback=command,
-        help=summary,
+        help=f"{summary}\n\n{shown}",
         params=[
             click.Argument(["data"], required=analysis is not ACCURACY),
             *map(_flag, analysis.options.values()),

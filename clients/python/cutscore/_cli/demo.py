@@ -41,6 +41,6 @@ def _demo(**flags: Any) -> None:
 demo = click.Command(
     "demo",
     callback=_demo,
-    help="Run both papers' examples over gRPC, on a server of its own unless one is named.",
+    help="Run both papers' examples over gRPC. It starts a server unless one is named.",
     params=[*connection_flags()],
 )

@@ -1,12 +1,11 @@
 """The command's entry point. Heavy libraries load inside the commands, so that help is instant."""
 
 import os
-import re
 import sys
 
 import click
 
-from cutscore._cli.analyses import analysis_command
+from cutscore._cli.analyses import analysis_command, with_flags
 from cutscore._cli.demo import demo
 from cutscore._cli.script import script
 from cutscore._cli.serve import serve
@@ -23,10 +22,22 @@ def cutscore() -> None:
 
 
 cutscore.add_command(
-    analysis_command(ACCURACY, "How often cut scores put examinees in the right level.")
+    analysis_command(
+        ACCURACY,
+        "How often cut scores put examinees in the right level.",
+        [
+            "scores.csv --theta theta --se se --cuts 0.2,1.1 -o report.html",
+            "responses.csv --items items.csv --scaling 1.7 --cuts 0.2,1.1",
+            "totals.csv --score total --score-range 0,32 --reliability 0.87 --cuts 20",
+        ],
+    )
 )
 cutscore.add_command(
-    analysis_command(ODA, "Find the cuts that classify best, and test them (UniODA).")
+    analysis_command(
+        ODA,
+        "Find the cuts that classify best, and test them (UniODA).",
+        ["cases.csv --class y --attribute x --loo -o report.html"],
+    )
 )
 cutscore.add_command(demo)
 cutscore.add_command(script)
@@ -43,11 +54,5 @@ def main() -> None:
     try:
         cutscore()
     except CutscoreError as error:
-        # Option names are in backticks; users' own text is in quotes, and stays as it is.
-        message = re.sub(
-            r"(?<!\w)'[^']*'|`(\w+)`",
-            lambda found: f"--{found[1].replace('_', '-')}" if found[1] else found[0],
-            error.message,
-        )
-        click.echo(f"Error: {message}", err=True)
+        click.echo(f"Error: {with_flags(error.message)}", err=True)
         sys.exit(2 if isinstance(error, InputError) else 1)

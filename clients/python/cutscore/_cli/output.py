@@ -13,6 +13,8 @@ from cutscore._files.targets import EACH_TABLE, FORMS, SUFFIXES, checked_form
 from cutscore._result import Result
 from cutscore_api.errors import bad_option
 
+_REPORTS = {"text", "html"}
+
 
 def output_flags() -> list[click.Option]:
     return [
@@ -43,7 +45,7 @@ class Output:
     table: str | None
     paths: list[Path]
     inputs: tuple[str, ...]
-    needs_html: bool
+    forms: frozenset[str]
 
     @classmethod
     def of(cls, flags: Mapping[str, Any], inputs: Sequence[str]) -> "Output":
@@ -51,9 +53,22 @@ class Output:
         table, paths = flags["table"], [Path(name).expanduser() for name in flags["output"]]
         printed = flags["format"] or ("csv" if table and not paths else "text")
         forms = {printed, *(checked_form(path, inputs).name for path in paths)}
-        if table and forms <= {"text", "html"}:
+        if table and forms <= _REPORTS:
             raise bad_option("A report has every table. For one `table`, set `format` to csv.")
-        return cls(printed, table, paths, tuple(inputs), "html" in forms)
+        return cls(printed, table, paths, tuple(inputs), frozenset(forms))
+
+    @property
+    def needs_html(self) -> bool:
+        return "html" in self.forms
+
+    def note_unseen(self, flags: Mapping[str, Any]) -> None:
+        """Some flags add to a result what the text report does not show."""
+        unseen = {"html": "-o report.html"} if not self.needs_html else {}
+        if self.forms <= _REPORTS:
+            unseen |= {name: f"-o {name}.csv" for name in ("examinees", "predictions")}
+        for name, remedy in unseen.items():
+            if flags.get(name):
+                click.echo(f"Note: to get what --{name} makes, add {remedy}.", err=True)
 
     def write(self, result: Result) -> None:
         from cutscore._files import writing
