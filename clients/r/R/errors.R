@@ -39,7 +39,8 @@ quoted <- function(text) encodeString(strtrim(text, 60), quote = "'")
 
 described <- function(value) {
   if (is.atomic(value) && length(value) == 1) return(quoted(format(value)))
-  paste0("a ", class(value)[1], " of length ", length(value))
+  kind <- class(value)[1]
+  paste(if (grepl("^[aeiou]", kind)) "an" else "a", kind, "of length", length(value))
 }
 
 suggestion <- function(name, known) {

@@ -27,10 +27,16 @@ result_table <- function(result, name, option) {
   )
 }
 
+# Text under one of these names would be a file that its program can't open.
+other_formats <- "\\.(pdf|docx?|rtf|xlsx?|csv|tsv|json|parquet|arrow|feather|sav|xpt|rds)$"
+
 write_report <- function(x, file) {
   on_behalf_of("write_report", {
     if (!inherits(x, "cutscore_result")) bad_option("x", "takes the result of an analysis.")
     if (!is_text(file)) bad_option("file", "takes one path.")
+    if (grepl(other_formats, file, ignore.case = TRUE)) {
+      bad_option("file", "must end in .html or .txt. For a table, use write.csv() or the like.")
+    }
     report <- if (grepl("\\.html?$", file, ignore.case = TRUE)) x[["html"]] else x$report
     if (is.null(report)) {
       refuse("NO_HTML", "This result has no HTML page. Run the analysis again with `html = TRUE`.")
@@ -50,7 +56,8 @@ write_whole <- function(bytes, file) {
       file.rename(draft, file)
     },
     warning = function(problem) {
-      refuse("CANNOT_WRITE", "Cannot write ", quoted(file), ": ", conditionMessage(problem), ".")
+      reason <- gsub(draft, file, conditionMessage(problem), fixed = TRUE)
+      refuse("CANNOT_WRITE", "Cannot write ", quoted(file), ": ", reason, ".")
     }
   )
 }

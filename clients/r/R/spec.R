@@ -34,6 +34,7 @@ checked_value <- function(value, option) {
   if (!length(value)) bad_option(name, "is empty. Leave it out to get the default.")
   if (!is.atomic(value) || (length(value) > 1 && !option$repeated)) {
     wanted <- if (option$repeated) "a vector" else "one value"
+    if (startsWith(option$help, "Column")) wanted <- "a column's name in quotes"
     bad_option(name, "takes ", wanted, ", not ", described(value), ".")
   }
   if (option$kind == "str") value <- as_codes(value)

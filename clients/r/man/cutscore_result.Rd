@@ -33,7 +33,8 @@ write_report(x, file)
 \item{x, object}{A result, or its summary.}
 \item{...}{Not used.}
 \item{digits}{Decimal places.}
-\item{file}{Where to write: the page if the name ends in \file{.html} or \file{.htm}, else the text.}
+\item{file}{Where to write: the page if the name ends in \file{.html} or \file{.htm}, else the text.
+  The name of another format, such as \file{.pdf} or \file{.xlsx}, is an error.}
 }
 \value{
 \code{summary()} returns a list with \code{tables} and \code{notes}. The others return \code{x},

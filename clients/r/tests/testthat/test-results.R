@@ -107,5 +107,8 @@ test_that("the report is written as a page or as text", {
   expect_equal(trimws(written(result, "result.txt")), trimws(result$report))
   expect_refusal(written(result, "result.html"), "`html = TRUE`")
   expect_refusal(written(fit, "absent/fit.html"), "Cannot write")
+  said <- tryCatch(written(fit, "absent/fit.html"), error = conditionMessage)
+  expect_no_match(said, ".cutscore-", fixed = TRUE)
+  expect_refusal(written(fit, "fit.xlsx"), "must end in .html or .txt")
   expect_equal(list.files(folder, all.files = TRUE, no.. = TRUE), c("fit.html", "result.txt"))
 })
