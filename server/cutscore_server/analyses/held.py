@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from cutscore_api.errors import InputError, LimitError, quoted
-from cutscore_server.analyses.columns import Cells, Column, code_of
+from cutscore_server.analyses.cells import Cells
+from cutscore_server.analyses.columns import Column, code_of
 from cutscore_server.engines import piecewise as pieces
 from cutscore_server.engines.arrays import Flags, Floats, Ints
 from cutscore_server.engines.parallel import ordered_map

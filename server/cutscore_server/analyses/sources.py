@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 
 from cutscore_api.errors import InputError, LimitError, quoted, suggestion
 from cutscore_api.limits import Limits
-from cutscore_server.analyses.columns import Cells, Column
+from cutscore_server.analyses.cells import Cells
+from cutscore_server.analyses.columns import Column
 from cutscore_server.analyses.held import HeldCells
 
 MOST_WHOLE_ROWS = 1_000_000

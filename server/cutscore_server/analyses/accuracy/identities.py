@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cutscore_api.errors import quoted
-from cutscore_server.analyses.columns import Cells
+from cutscore_server.analyses.cells import Cells
 from cutscore_server.analyses.held import HeldCells
 from cutscore_server.engines import piecewise as pieces
 from cutscore_server.engines.accuracy.responses import byte_hashes

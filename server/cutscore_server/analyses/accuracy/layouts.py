@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 
 from cutscore_api.errors import InputError, bad_option, quoted, suggestion
 from cutscore_server.analyses.accuracy.coding import INVALID, Coding
-from cutscore_server.analyses.columns import Cells, Column
+from cutscore_server.analyses.cells import Cells
+from cutscore_server.analyses.columns import Column
 from cutscore_server.analyses.sources import Frame, Source
 from cutscore_server.engines.accuracy.responses import Responses
 from cutscore_server.engines.arrays import Ints

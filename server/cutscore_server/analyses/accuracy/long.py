@@ -11,7 +11,8 @@ from cutscore_server.analyses.accuracy.coding import Coding
 from cutscore_server.analyses.accuracy.identities import keys_of, read_ids
 from cutscore_server.analyses.accuracy.layouts import coded
 from cutscore_server.analyses.call import Call
-from cutscore_server.analyses.columns import Cells, Column, means_no_number
+from cutscore_server.analyses.cells import Cells
+from cutscore_server.analyses.columns import Column, means_no_number
 from cutscore_server.analyses.held import HeldCells
 from cutscore_server.analyses.sources import Frame, name_key
 from cutscore_server.engines import piecewise as pieces

@@ -8,7 +8,7 @@ import numpy as np
 from cutscore_server.analyses.accuracy.plan import Plan
 from cutscore_server.analyses.accuracy.scales import DEFAULT_BOUNDS
 from cutscore_server.analyses.accuracy.settings import listed
-from cutscore_server.analyses.columns import Cells
+from cutscore_server.analyses.cells import Cells
 from cutscore_server.engines.accuracy.lee import REACH
 from cutscore_server.engines.arrays import Floats
 

@@ -9,7 +9,8 @@ import numpy as np
 from cutscore_api.errors import LimitError, quoted
 from cutscore_api.v1.oda_pb2 import OdaSpec
 from cutscore_server.analyses.call import Call
-from cutscore_server.analyses.columns import Cells, Column, means_no_number
+from cutscore_server.analyses.cells import Cells
+from cutscore_server.analyses.columns import Column, means_no_number
 from cutscore_server.analyses.held import HeldCells
 from cutscore_server.analyses.oda.levels import Levels, keeping, read_levels
 from cutscore_server.analyses.sources import Source, name_key

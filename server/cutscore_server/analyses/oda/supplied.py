@@ -11,7 +11,8 @@ import numpy as np
 from cutscore_api.errors import InputError, bad_option, quoted
 from cutscore_api.options import split_list
 from cutscore_api.v1.oda_pb2 import OdaSpec
-from cutscore_server.analyses.columns import Cells, code_of
+from cutscore_server.analyses.cells import Cells
+from cutscore_server.analyses.columns import code_of
 from cutscore_server.analyses.oda.attributes import Attribute
 from cutscore_server.analyses.oda.levels import Levels
 from cutscore_server.analyses.sources import Source

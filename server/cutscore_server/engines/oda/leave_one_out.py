@@ -5,17 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from cutscore_server.engines import piecewise as pieces
-from cutscore_server.engines.arrays import Flags, Floats, Ints
-from cutscore_server.engines.oda import folds as kernels
+from cutscore_server.engines.arrays import Ints
+from cutscore_server.engines.oda.fates import fates
 from cutscore_server.engines.oda.problem import Problem
-from cutscore_server.engines.oda.rule import midpoint
+from cutscore_server.engines.oda.refit import Fold, watched_refit
+from cutscore_server.engines.oda.screen import UNSETTLED, watched_screen, worth_without
 from cutscore_server.engines.oda.search import Fit, blocks_between, search_steps
-from cutscore_server.engines.oda.tally import Blocks, cases_at
+from cutscore_server.engines.oda.tally import Blocks
 from cutscore_server.engines.oda.ties import MAX_TIE_STEPS, STEPS_PER_TIE_STEP
 from cutscore_server.engines.oda.work import Tick, TooLargeError, spans, unwatched
 from cutscore_server.engines.parallel import ordered_map
 from cutscore_server.engines.sorting import sorted_rows
-from cutscore_server.engines.stopping import checkpoint
 
 MAX_REFIT_STEPS = 1e12
 _REFITS_WORTH_A_SCREEN = 16
@@ -36,35 +36,6 @@ def leave_one_out_steps(problem: Problem) -> float:
     if tally.groups > 1:
         return len(tally.cells.value) * search_steps(problem)
     return 2 * tally.classes * search_steps(problem)
-
-
-def fates(blocks: Blocks, categorical: bool) -> Ints:
-    """What becomes of each block when a case in it is held out."""
-    alone = cases_at(blocks.size) == 1
-    if categorical:
-        return np.where(alone, kernels.VANISHES, kernels.STAYS)
-    fate = np.empty(len(alone), np.int64)
-    for rows in pieces.slices(len(alone)):
-        fate[rows] = kernels.STAYS
-        inner = np.flatnonzero(alone[rows]) + rows.start
-        inner = inner[(inner > 0) & (inner < len(alone) - 1)]
-        lower = _at_most_midpoint(blocks.low[inner], blocks.high[inner - 1], blocks.low[inner + 1])
-        fate[inner] = np.where(lower, kernels.JOINS_BELOW, kernels.JOINS_ABOVE)
-    for end, neighbour in ((0, kernels.JOINS_ABOVE), (-1, kernels.JOINS_BELOW)):
-        fate[end] = neighbour if alone[end] else kernels.STAYS
-    return fate
-
-
-def _at_most_midpoint(values: Floats, low: Floats, high: Floats) -> Flags:
-    """As `values <= midpoint(low, high)`, using decimals only where floats could be wrong."""
-    middle = low / 2 + high / 2
-    lower = values <= middle
-    size = np.maximum(np.abs(low), np.abs(high))
-    whole = (low == np.rint(low)) & (high == np.rint(high)) & (size < 2**52)
-    for i in np.flatnonzero((np.abs(values - middle) <= 4 * np.spacing(size)) & ~whole):
-        checkpoint()
-        lower[i] = values[i] <= midpoint(low[i], high[i])
-    return lower
 
 
 def leave_one_out(problem: Problem, trained: Fit, tick: Tick = unwatched) -> LeaveOneOut:
@@ -98,7 +69,7 @@ class _Run:
     def __init__(self, problem: Problem, trained: Fit, tick: Tick) -> None:
         self.problem, self.through, self.tick = problem, trained.through, tick
         self.cells = problem.tally.cells
-        self.predicted = pieces.filled(len(self.cells.value), kernels.UNSETTLED, np.int64)
+        self.predicted = pieces.filled(len(self.cells.value), UNSETTLED, np.int64)
         self.ties_settled = True
         self._every_value: tuple[Blocks, Ints] | None = None
 
@@ -111,7 +82,7 @@ class _Run:
         lightest, heaviest = float(cells.weight.min()), float(cells.weight.max())
         cuts = self._shortlist(actual, heaviest)
         blocks, fate = self._blocks(cuts)
-        predicted = kernels.watched_screen(
+        predicted = watched_screen(
             blocks,
             problem.shape.graph,
             problem.scoring,
@@ -122,7 +93,7 @@ class _Run:
         )
         self.tick(2 * search_steps(problem, len(blocks.low)))
         pieces.scatter(predicted, folds, self.predicted)
-        left = pieces.places_of(predicted <= kernels.UNSETTLED)
+        left = pieces.places_of(predicted <= UNSETTLED)
         if len(left) < _REFITS_WORTH_A_SCREEN or lightest == heaviest:
             self.refit(folds[left], cuts)
             return
@@ -139,7 +110,7 @@ class _Run:
         if self.through is None or count == 1:
             return None
         before = problem.scale[0, actual]
-        after = kernels.worth_without(count, mass, weight, before, problem.scoring)
+        after = worth_without(count, mass, weight, before, problem.scoring)
         swing = (after - before) * mass + after * weight
         slack = 4 * problem.tolerance * after / before
         cuts = pieces.places_of(self.through >= self.through[0] - swing - slack)
@@ -175,8 +146,8 @@ class _Run:
             found = []
             for kind in kinds[piece.start : piece.stop]:
                 block, stratum, weight = (key.item(kind) for key in keys)
-                fold = kernels.Fold(int(block), fate.item(int(block)), int(stratum), weight)
-                found.append(kernels.watched_refit(blocks, graph, scoring, fold))
+                fold = Fold(int(block), fate.item(int(block)), int(stratum), weight)
+                found.append(watched_refit(blocks, graph, scoring, fold))
                 self.tick(steps + STEPS_PER_TIE_STEP * found[-1][1])
             return np.array(found, np.int64)
 

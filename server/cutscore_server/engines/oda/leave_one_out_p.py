@@ -7,12 +7,14 @@ import numpy as np
 from cutscore_server.engines.arrays import Floats, Ints
 from cutscore_server.engines.compiled import kernel
 from cutscore_server.engines.oda.dealing import Dealer
-from cutscore_server.engines.oda.folds import UNSETTLED, Fold, refit, screen
+from cutscore_server.engines.oda.fates import fates
 from cutscore_server.engines.oda.lanes import lane_count
-from cutscore_server.engines.oda.leave_one_out import fates, leave_one_out, leave_one_out_steps
+from cutscore_server.engines.oda.leave_one_out import leave_one_out, leave_one_out_steps
 from cutscore_server.engines.oda.performance import Confusion
 from cutscore_server.engines.oda.permutation import Shuffles, shuffle_tolerance
 from cutscore_server.engines.oda.problem import Problem, Scoring
+from cutscore_server.engines.oda.refit import Fold, refit
+from cutscore_server.engines.oda.screen import UNSETTLED, screen
 from cutscore_server.engines.oda.search import blocks_between, fit, search_steps
 from cutscore_server.engines.oda.shape import Graph
 from cutscore_server.engines.oda.tally import Blocks, Cells, accumulate, tally_cells

@@ -17,7 +17,7 @@ from cutscore_server.engines.stopping import checkpoint
 
 STEPS_PER_EDGE = 2.0
 # NumPy integers: numba compiles a kernel a second time for a plain constant.
-FORWARD, BACKWARD = cast(int, np.int64(1)), cast(int, np.int64(-1))
+FORWARD, BACKWARD, FIRST_CUT = (cast(int, np.int64(number)) for number in (1, -1, 0))
 
 
 @kernel

@@ -18,7 +18,8 @@ from cutscore_server.analyses.accuracy.items.item import (
     item_error,
     steps_from_intercepts,
 )
-from cutscore_server.analyses.columns import Cells, means_no_number, number_of
+from cutscore_server.analyses.cells import Cells
+from cutscore_server.analyses.columns import means_no_number, number_of
 from cutscore_server.analyses.sources import Source, name_key
 from cutscore_server.engines.accuracy.items import DICHOTOMOUS
 from cutscore_server.engines.accuracy.responses import MOST_CELLS
