@@ -1,10 +1,21 @@
 """What one call may ask of the server. Each limit is also a flag and an environment variable."""
 
 import os
+import re
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 from cutscore_api.errors import LimitError, bad_option, quoted
+
+_UNITS = {"": 1, "kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "tib": 1 << 40}
+
+
+def whole_number(typed: str | int) -> int:
+    """A limit as it is typed: 1000, 2e12 or 4GiB."""
+    found = re.fullmatch(r"(\d+)(?:e(\d\d?))? ?(|[kmgt]ib)", str(typed).strip().lower(), re.ASCII)
+    if not found:
+        raise ValueError(f"must be a whole number, such as 2e12 or 4GiB, not {quoted(str(typed))}.")
+    return int(int(found[1]) * 10 ** int(found[2] or 0) * _UNITS[found[3]])
 
 
 def _limit(default: int, of: str) -> Any:
@@ -35,11 +46,14 @@ class Limits:
 
     @classmethod
     def from_environment(cls) -> "Limits":
-        given = {name: text for name in DESCRIPTIONS if (text := os.environ.get(variable(name)))}
-        for name, text in given.items():
-            if not text.isdecimal():
-                raise bad_option(f"{variable(name)} must be a whole number, not {quoted(text)}.")
-        return cls(**{name: int(text) for name, text in given.items()})
+        given = {}
+        for name in DESCRIPTIONS:
+            try:
+                if text := os.environ.get(variable(name)):
+                    given[name] = whole_number(text)
+            except ValueError as error:
+                raise bad_option(f"{variable(name)} {error}") from None
+        return cls(**given)
 
 
 class CallLimits(Limits):

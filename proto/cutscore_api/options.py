@@ -85,11 +85,13 @@ class Option:
                     return int(value if isinstance(value, str) else number_text(value))
                 case _ if isinstance(value, str):
                     return value
-                case _ if isinstance(value, Real) or hasattr(value, "item"):
+                case _ if isinstance(value, Real) or getattr(value, "ndim", None) == 0:
                     return number_text(value)
         except (KeyError, TypeError, ValueError, OverflowError):
             pass
         expected = _EXPECTED.get(self.kind) or f"one of {', '.join(self.choices)}"
+        if self.kind == "str" and isinstance(value, Iterable):
+            raise bad_option(f"`{self.name}` takes text, such as a column's name, not its values.")
         raise bad_option(f"`{self.name}` takes {expected}, not {quoted(str(value))}.")
 
 

@@ -3,6 +3,7 @@
 import hmac
 import ipaddress
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -16,12 +17,12 @@ from cutscore_api.errors import (
     bad_option,
     quoted,
 )
-from cutscore_api.limits import Limits
+from cutscore_api.limits import Limits, whole_number
 
 SHORTEST_TOKEN = 16
 
 
-def _setting(default: Any, kind: type, words: str) -> Any:
+def _setting(default: Any, kind: Callable[[str], Any], words: str) -> Any:
     return field(default=default, metadata={"kind": kind, "help": words})
 
 
@@ -75,7 +76,7 @@ class ServerSettings:
     max_calls: int = _setting(32, int, "Calls at once; more are told to retry.")
     max_memory_bytes: int | None = _setting(
         None,
-        int,
+        whole_number,
         "The server's memory, past which the call that holds most is refused. Default: 80% of the "
         "machine's, or of its container's.",
     )

@@ -8,8 +8,16 @@ import polars as pl
 import pytest
 from click.testing import CliRunner
 
-from cutscore import InputError, classification_accuracy, optimal_discriminant
+from cutscore import (
+    InputError,
+    LimitError,
+    UnavailableError,
+    classification_accuracy,
+    optimal_discriminant,
+)
 from cutscore._cli.main import cutscore
+from cutscore_api.limits import Limits
+from tests.servers import running_server
 from tests.support import REFERENCE, row
 
 SCORES = REFERENCE / "simulated/scores.csv"
@@ -85,3 +93,43 @@ def test_help_spells_options_as_flags(name):
     assert set(re.findall(r"--[\w-]+", text)) <= flags
     assert {"accuracy": "--scale-score", "oda": "--stop-up"}[name] in text
     assert "`" not in text
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"progress": True}, "`progress` takes a function"),
+        ({"server": 50051}, 'takes text, such as "localhost:50051"'),
+        ({"theta": pd.Series([0.5, 1])}, "a column's name, not its values"),
+        ({"timeout": -1}, "seconds above 0"),
+        ({"tls": "ture"}, "`tls` takes true or false"),
+    ],
+)
+def test_an_option_of_the_wrong_kind_is_named(options, words):
+    with pytest.raises(InputError, match=words):
+        classification_accuracy(CASES, cuts=0, **options)
+
+
+def test_responses_with_no_items_are_told_what_is_missing():
+    with pytest.raises(InputError, match="for item responses, give `items` or `responses`"):
+        classification_accuracy({"q1": [0, 1], "q2": [1, 1]}, cuts=1)
+
+
+def test_too_many_classes_names_their_column():
+    with pytest.raises(LimitError, match="the 25 classes of 'raw'"):
+        optimal_discriminant({"raw": range(25), "theta": range(25)}, class_="raw")
+
+
+def test_a_limit_can_be_typed_as_the_manual_gives_it(monkeypatch):
+    monkeypatch.setenv("CUTSCORE_MAX_HELD_BYTES", "4 GiB")
+    monkeypatch.setenv("CUTSCORE_MAX_WORK", "2e12")
+    assert Limits.from_environment() == Limits()
+    assert "such as 2e12 or 4GiB, not '1GB'" in shell("serve", "--max-bytes", "1GB").output
+
+
+def test_the_gateway_s_port_given_as_the_server_is_recognised():
+    with (
+        running_server(warm=False) as server,
+        pytest.raises(UnavailableError, match="an HTTP port"),
+    ):
+        classification_accuracy(CASES, cuts=0, server=server.url.removeprefix("http://"))

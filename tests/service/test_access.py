@@ -111,6 +111,8 @@ def test_client_certificates(tmp_path):
         for attempt in (call, lambda: call(*stranger), lambda: small_call(server.address)):
             with pytest.raises(cutscore.UnavailableError):
                 attempt()
+        with pytest.raises(cutscore.UnavailableError, match="not trusted: give its signer's"):
+            small_call(server.address, tls=True)
         public = {int(where.rpartition(":")[2]) for where in (server.address, server.url)}
         [for_the_gateway] = {end.port for end in listening(server)} - public
         assert wire.outcome(f"127.0.0.1:{for_the_gateway}", []) == REFUSED

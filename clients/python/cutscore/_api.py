@@ -6,6 +6,7 @@ from cutscore._connection import Connection, ConnectionOptions, OnProgress
 from cutscore._files.options import FileOptions
 from cutscore._keywords import AccuracyOptions, OdaOptions
 from cutscore._result import Result
+from cutscore_api.errors import bad_option
 from cutscore_api.options import ACCURACY, ODA, Analysis
 
 
@@ -36,6 +37,8 @@ def _run(
 ) -> Result:
     from cutscore._call import run  # pyarrow takes too long to import for `cutscore --help`
 
+    if progress and not callable(progress):
+        raise bad_option("`progress` takes a function of stage, steps done and steps in all.")
     connection = Connection.resolved(
         **{name: options.pop(name) for name in ConnectionOptions.__annotations__ if name in options}
     )

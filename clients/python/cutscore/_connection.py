@@ -1,7 +1,9 @@
 """Where a call runs, and how the server is reached."""
 
+import math
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
@@ -42,12 +44,20 @@ class Connection:
             for name in ConnectionOptions.__annotations__
         }
         tls, timeout = values.pop("tls"), values.pop("timeout")
+        for name, value in values.items():
+            if value and not isinstance(value, str | os.PathLike):
+                such_as = ', such as "localhost:50051"' if name == "server" else ""
+                raise bad_option(f"`{name}` takes text{such_as}.")
         texts = {name: os.fspath(value) if value else None for name, value in values.items()}
         secure = tls is not None and switch("tls", tls)
-        try:
-            seconds = None if timeout is None else float(timeout)
-        except ValueError:
-            raise bad_option("`timeout` takes a number of seconds.") from None
+        seconds = None if timeout is None else _seconds(timeout)
         return cls(
             **texts, tls=secure or bool(texts["ca_file"] or texts["cert_file"]), timeout=seconds
         )
+
+
+def _seconds(timeout: Any) -> float | None:
+    with suppress(TypeError, ValueError):
+        if (seconds := float(timeout)) > 0:
+            return None if seconds == math.inf else seconds
+    raise bad_option("`timeout` takes a number of seconds above 0.")

@@ -27,6 +27,12 @@ from cutscore_api.v1.common_pb2 import End, File
 _RETRY_SECONDS = (0.05, 0.2, 0.5)
 _BUSY_RETRY_SECONDS = (*_RETRY_SECONDS, 1, 2, 4, 8)
 _NARROW_FROM_ROWS = 4096
+# By what grpc says of a connection that failed.
+_ADVICE = {
+    "CERTIFICATE_VERIFY_FAILED": "Its certificate is not trusted: give its signer's as `ca_file`.",
+    "http1.x": "That is an HTTP port. The gRPC port is usually the one before it.",
+}
+_USUAL_ADVICE = "Start one with 'cutscore serve', or check the address and the TLS settings."
 
 
 def run(request: Request, connection: Connection, progress: OnProgress) -> Result:
@@ -209,9 +215,9 @@ def _translated(failure: Any, connection: Connection) -> errors.CutscoreError:
         return errors.deadline_passed(connection.timeout or 0)
     # A server that stops, or a proxy that loses it, resets the stream with one of these.
     if code in ("UNAVAILABLE", "CANCELLED", "INTERNAL", "UNKNOWN"):
+        advice = next((text for sign, text in _ADVICE.items() if sign in words), _USUAL_ADVICE)
         return errors.UnavailableError(
             "UNREACHABLE",
-            f"No answer from a Cutscore server at {connection.server}. Start one with "
-            f"'cutscore serve', or check the address and the TLS settings. ({words})",
+            f"No answer from a Cutscore server at {connection.server}. {advice} ({words})",
         )
     return errors.error_class(code)(code, f"{connection.server} answered {code}: {words}")

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from cutscore_api.limits import DESCRIPTIONS, Limits, variable
+from cutscore_api.limits import DESCRIPTIONS, Limits, variable, whole_number
 from cutscore_api.settings import ServerSettings, address
 
 
@@ -18,6 +18,7 @@ def _flag(name: str, kind: Any, default: Any, words: str) -> click.Option:
     return click.Option(
         [f"--{flag}/--no-{flag}" if kind is bool else f"--{flag}"],
         type=kind,
+        metavar="N" if kind is whole_number else None,
         default=default,
         show_default=True,
         envvar=variable(name),
@@ -90,7 +91,7 @@ serve = click.Command(
             if setting.metadata
         ),
         *(
-            _flag(name, click.IntRange(min=0), getattr(Limits, name), f"The most {words}.")
+            _flag(name, whole_number, getattr(Limits, name), f"The most {words}.")
             for name, words in DESCRIPTIONS.items()
         ),
     ],

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cutscore_api.errors import InputError, bad_option
+from cutscore_api.errors import InputError, bad_option, suggestion
 from cutscore_server.analyses.accuracy import scales
 from cutscore_server.analyses.accuracy.items import Items, read_items
 from cutscore_server.analyses.accuracy.scales import ReportingScale, Standard
@@ -225,6 +225,15 @@ def _default_methods(settings: Settings, has_items: bool, has_responses: bool) -
 def _settle_methods(settings: Settings, data: Source, items: Items | None) -> bool:
     """Fills in the methods and default columns, and says whether responses are needed."""
     available = _has_responses(settings, data, items)
+    named = settings.keys() & {"method", "theta", "se", "scale_score", "score", "reliability"}
+    if not (items or available or named or data.find("theta")):
+        raise InputError(
+            "MISSING_COLUMN",
+            "The data has no column 'theta'. Name the scores as `theta`, `scale_score` or `score`; "
+            "or, for item responses, give `items` or `responses`. "
+            + suggestion("theta", [column.name for column in data.columns]),
+            column="theta",
+        )
     methods = settings.get("method") or _default_methods(settings, items is not None, available)
     settings["method"] = methods = list(dict.fromkeys(methods))
     needed = "long" in settings

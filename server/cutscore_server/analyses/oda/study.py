@@ -156,7 +156,7 @@ def study(sample: Sample, pairing: Pairing, spec: OdaSpec) -> Study:
     shape = shape_of(spec, attribute, classes)
     problem = Problem(counts, shape, _objective(spec, classes, sample.groups))
     _check_has_rule(problem, attribute, classes, sample.groups)
-    check_size(problem)
+    check_size(problem, quoted(sample.class_name or ""))
     weight = counts.cells.weight if counts.weighted and spec.loo else None
     if weight is not None and weight.max() > _MAX_WEIGHT_RATIO * weight.min():
         message = "has weights over 1e12 times apart, too far for `loo`. Set the least ones to 0"

@@ -52,16 +52,17 @@ class Fit:
     rivals: tuple[Rule, ...]
 
 
-def check_size(problem: Problem) -> None:
+def check_size(problem: Problem, class_name: str) -> None:
     """Refuses, before any work, a search that would not fit in memory or end soon."""
     shape, values = problem.shape, problem.values
     hint = "Give a direction, or merge" if shape.direction is None else "Merge"
     hint += " classes, or " + ("merge categories" if shape.categorical else "round the attribute")
     if shape.nodes > 1 << MAX_CLASSES_WITHOUT_DIRECTION:
         raise TooLargeError(
-            f"{shape.classes} classes are over the limit of {MAX_CLASSES_WITHOUT_DIRECTION} for a "
-            f"search with no direction. Give a direction (up to {MAX_CLASSES} classes), or merge "
-            "classes"
+            f"the {shape.classes} classes of {class_name} are over the limit of "
+            f"{MAX_CLASSES_WITHOUT_DIRECTION} for a search with no direction. Give a direction (up "
+            f"to {MAX_CLASSES} classes), merge classes, or check that `class` and `attribute` are "
+            "the right way round"
         )
     edges = MAX_SEARCH_EDGES if shape.runs else MAX_CATEGORICAL_EDGES
     most = min(MAX_SEARCH_CELLS // shape.nodes, edges // shape.edges)
