@@ -5,18 +5,12 @@ A client sends the first as bytes and the second as Arrow; the server picks its 
 
 import re
 
-from charset_normalizer import from_bytes
-
 _SIGNATURES = {
     "flexmirt": r"\A\s*[01]\t[^\t\n]*(\t\d+){3}\t",
     "irtpro": r"\A\s*[^\t\n]+(\t\d+){3}(\t *-?\d*\.\d+(e[-+]?\d+)?)+\s*$",
     "parscale": r"\A(.*\n){2}.{8}( +\d+){5}\s*$",
     "winsteps": r'^\W*ENTRY[\s",]+MEASURE[\s",]+ST',
 }
-
-
-def decoded(content: bytes) -> str:
-    return "\n".join(str(from_bytes(content).best() or "").splitlines())
 
 
 def calibration_program(text: str) -> str | None:

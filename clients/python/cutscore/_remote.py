@@ -71,14 +71,14 @@ def attempt(
     channel = _channel(str(connection.server), connection.tls, *where, os.getpid())
     failures: list[BaseException] = []
     responses = _begun(channel, request, _messages(request, failures), deadline, metadata)
-    received: dict[str, list[bytes]] = defaultdict(list)
+    received: dict[str, bytearray] = defaultdict(bytearray)
     result = None
     try:
         for response in watched(responses):
             if response.HasField("progress"):
                 progress(response.progress.stage, response.progress.done, response.progress.total)
             for chunk in response.chunks:
-                received[chunk.name].append(chunk.ipc)
+                received[chunk.name] += chunk.ipc
             if response.HasField("summary"):  # decoded while the status is on its way
                 result = _result(analysis, received, response)
     except grpc.RpcError as failure:
@@ -113,9 +113,9 @@ def _begun(
     return channel.stream_stream(*method)(chain(first, messages), timeout, metadata)
 
 
-def _result(analysis: Analysis, received: dict[str, list[bytes]], last: Any) -> Result | None:
+def _result(analysis: Analysis, received: dict[str, bytearray], last: Any) -> Result | None:
     tables = {
-        name: pa.ipc.open_stream(b"".join(received.pop(name))).read_all() for name in list(received)
+        name: pa.ipc.open_stream(pa.py_buffer(ipc)).read_all() for name, ipc in received.items()
     }
     counts = {count.name: count.rows for count in last.summary.row_counts}
     if not counts or counts != {name: table.num_rows for name, table in tables.items()}:

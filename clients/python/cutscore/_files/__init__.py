@@ -65,7 +65,8 @@ def read_items(path: FilePath, options: ReadOptions) -> Batches | bytes:
 
 def is_calibration(content: bytes) -> bool:
     from cutscore._files.kinds import kind_of
-    from cutscore_api.calibration import calibration_program, decoded
+    from cutscore_api.calibration import calibration_program
+    from cutscore_api.encodings import decoded
 
     if len(content) > LONGEST_CALIBRATION or kind_of(content) != "text":
         return False

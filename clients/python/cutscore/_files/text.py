@@ -6,9 +6,8 @@ import unicodedata
 from collections.abc import Iterator
 from typing import IO
 
-import chardet
-
 from cutscore._files.problems import ambiguous_file, bad_file
+from cutscore_api.encodings import encoding_of
 from cutscore_api.errors import InputError
 
 # The first piece is read cell by cell, to learn the columns' types, so it is short.
@@ -17,8 +16,6 @@ FIRST_PIECE_BYTES = 128 << 10
 PIECE_BYTES = 1 << 20
 LONGEST_ROW_BYTES = 2 << 20
 _USUAL_ROW_BYTES = 64 << 10
-# Given more to choose from, the library takes a few French words among numbers for Russian.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 # Fixed-width exports pad text with NULs.
 _PADDING = re.compile(rb'(?<!\0)\0{1,1024}(?=[,;|"\s])')
 # Bounded, because normalising takes quadratic time in a run of accents.
@@ -72,11 +69,9 @@ def _as_utf8(file: IO[bytes], name: str, encoding: str | None) -> Iterator[bytes
 
 
 def _encoding_of(piece: bytes, name: str) -> str:
-    unpadded = piece.replace(b"\0", b" ")
-    found = chardet.detect(unpadded, max_bytes=len(piece), include_encodings=_ENCODINGS)
-    if found["encoding"] is None:
-        raise wrong_encoding(name)
-    return found["encoding"]
+    if found := encoding_of(piece):
+        return found
+    raise wrong_encoding(name)
 
 
 def _tidied(text: bytes) -> bytes:

@@ -13,7 +13,7 @@ from cutscore import _files
 from cutscore._files.kinds import HEAD_BYTES, kind_of
 from cutscore._script.settings import Files
 from cutscore._script.statements import NUMBER, Statement, unquoted
-from cutscore_api.calibration import decoded
+from cutscore_api.encodings import decoded
 from cutscore_api.errors import quoted
 
 TABLE_COLUMNS = ("ROW", "COL", "COUNT")
@@ -21,13 +21,6 @@ TABLE_COLUMNS = ("ROW", "COL", "COUNT")
 _VALUE = re.compile(rf"{NUMBER}|\.|NA|", re.ASCII)
 _SEPARATOR = re.compile(r"\s*,\s*|\s+")
 _EMPTY_FIELD = re.compile(r",[ \t]*,")
-
-
-def text_of(content: bytes) -> str:
-    """UTF-8 if it can be; else UTF-16 or a Windows code page."""
-    with suppress(UnicodeDecodeError):
-        return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
-    return decoded(content) or content.decode("latin-1")
 
 
 def _text_bytes(path: Path) -> bytes | None:
@@ -40,7 +33,7 @@ def _text_bytes(path: Path) -> bytes | None:
 def read_file(path: Path, files: Files, statement: Statement) -> list[pa.RecordBatch]:
     content = _text_bytes(path)
     if content is not None:
-        text = text_of(content).rstrip("\x1a")
+        text = decoded(content).rstrip("\x1a")
         first = _first_line(text)
         # A line that the language's own separators can't split is a spreadsheet's.
         if files.table or not (";" in first or (not files.variables and _is_header(first))):

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from cutscore._connection import Connection, OnProgress
 from cutscore._result import Result
-from cutscore._script.cases import text_of
 from cutscore._script.commands import runs
 from cutscore._script.jobs import planned
 from cutscore._script.outputs import report_files
 from cutscore._script.results import joined, report_of, run_jobs
 from cutscore._script.sources import Sources
+from cutscore_api.encodings import decoded
 from cutscore_api.errors import InputError
 
 
@@ -18,7 +18,7 @@ class Script:
 
     def __init__(self, path: Path, data: Path | None = None, write_output: bool = True) -> None:
         try:
-            text = text_of(path.read_bytes())
+            text = decoded(path.read_bytes())
         except OSError as error:
             raise InputError("BAD_FILE", f"Cannot read {path}: {error.strerror}.") from None
         sources = Sources(path, data)

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from cutscore_api.calibration import calibration_program, decoded
+from cutscore_api.calibration import calibration_program
+from cutscore_api.encodings import decoded
 from cutscore_api.errors import InputError, quoted
 from cutscore_server.analyses.accuracy.items.item import (
     Item,
