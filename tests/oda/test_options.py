@@ -130,6 +130,16 @@ def test_results_ignore_row_order_batches_threads_and_route(weight, server, monk
     assert oda(table, weight=weight, **EVERYTHING | {"seed": 6}).tables != expected.tables
 
 
+def test_the_family_wise_p_ignores_row_order_where_values_are_missing():
+    draw = np.random.default_rng(0)
+    gappy = {name: draw.choice([np.nan, 0, 1, 2, 3], 200) for name in "abc"}
+    table = pa.table(gappy | {"y": draw.integers(2, size=200)})
+    first, second = (
+        oda(table.take(draw.permutation(200)), class_="y", iterations=500) for _ in range(2)
+    )
+    assert first.tables == second.tables
+
+
 def test_counts_are_rows():
     frame = pd.DataFrame(sample(60)).drop(columns="w").assign(times=np.arange(60) % 4)
     expanded = frame.loc[frame.index.repeat(frame.times)].drop(columns="times")

@@ -128,5 +128,6 @@ def _fingerprints(*codes: Ints) -> Floats:
     """A number for each row that depends only on its values, to put rows in a standard order."""
     prints = np.zeros(len(codes[0]), np.int64)
     for code in codes:
-        prints = (prints ^ (prints >> 29) ^ code) * 0x5851F42D4C957F2D + 1
+        # Unsigned: -1 would flip every bit, and rows that differ would often share a number.
+        prints = (prints ^ (prints >> 29) ^ code.view(np.uint32)) * 0x5851F42D4C957F2D + 1
     return prints.astype(np.float64)
