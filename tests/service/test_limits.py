@@ -1,8 +1,10 @@
 """Both sides of each limit."""
 
 import itertools
+import sys
 
 import numpy as np
+import psutil
 import pyarrow as pa
 import pytest
 
@@ -80,6 +82,19 @@ def test_limits_on_bytes():
         assert sent(6000, 1000) == OK
         assert sent(6000, 1001) == ("RESOURCE_EXHAUSTED", "MAX_BATCH_BYTES")
         assert sent(6250, 1000) == ("RESOURCE_EXHAUSTED", "MAX_BYTES")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits another process's files")
+def test_a_full_disk_is_named_and_the_call_gives_up_its_place():
+    # Each attribute's predictions are small enough to wait in the file's buffer.
+    data = {f"{n:01000}": [1, 2] for n in range(3000)} | {"y": [0, 1]}
+    options = {"class_": "y", "iterations": 0, "predictions": True}
+    with running_server("--no-http", "--max-calls=1", "--metrics-port=0") as server:
+        psutil.Process(server.process.pid).rlimit(psutil.RLIMIT_FSIZE, (9 << 20, 9 << 20))
+        with pytest.raises(cutscore.LimitError, match="scratch folder cannot be written"):
+            cutscore.optimal_discriminant(data, server=server.address, **options)
+        wait_until(lambda: server.metric("cutscore_calls_running") == 0, 10)
+        assert row(rudner(scores(10), server.address), "summary")["n"] == 10
 
 
 def test_the_defaults_admit_what_users_bring(server):

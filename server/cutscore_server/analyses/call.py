@@ -4,7 +4,7 @@ import os
 import pickle
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from typing import IO, Any, Generic, TypeVar
 
@@ -33,6 +33,7 @@ class Spool(Generic[Item]):
         self._charge(len(content))
         try:
             self._file.write(content)
+            self._file.flush()
         except OSError as error:
             raise no_scratch_space(error) from None
         self._count += 1
@@ -44,6 +45,11 @@ class Spool(Generic[Item]):
         self._file.seek(0)
         for _ in range(self._count):
             yield pickle.load(self._file)
+
+
+def _discard(file: IO[bytes]) -> None:
+    with suppress(OSError):  # closing tries again to write what a full disk refused
+        file.close()
 
 
 @dataclass
@@ -80,9 +86,8 @@ class Call:
 
     def spool(self) -> Spool[Any]:
         folder = os.environ.get("CUTSCORE_SCRATCH")
-        file = self.resources.enter_context(
-            tempfile.SpooledTemporaryFile(_SPOOL_MEMORY_BYTES, dir=folder)  # noqa: SIM115
-        )
+        file = tempfile.SpooledTemporaryFile(_SPOOL_MEMORY_BYTES, dir=folder)  # noqa: SIM115
+        self.resources.callback(_discard, file)
         return Spool(file, self._charge_scratch)
 
     def _charge_scratch(self, size: int) -> None:
