@@ -127,6 +127,40 @@ def test_an_error_names_its_row_in_a_later_piece(column, reason):
     assert (raised.value.reason, raised.value.row) == (reason, ROWS)
 
 
+def test_a_class_is_the_same_in_a_piece_of_doubles_and_in_one_with_text():
+    codes = [12_345_678_901.0, -0.0, 0.0, np.nan]
+    batches = [
+        pa.table({"y": codes * 5, "x": np.arange(20)}),
+        pa.table({"y": ["12345678901", "0"], "x": [1, 2]}),
+    ]
+    found = cutscore.optimal_discriminant(batches, class_="y", iterations=0)
+    assert found.tables["classes"]["class"].to_pylist() == ["0", "12345678901"]
+
+
+@pytest.mark.parametrize(
+    ("number", "kind", "later"),
+    [
+        (12_345_678_901, pa.float64(), "A1"),
+        (2**63, pa.uint64(), -1),
+        (2**53 + 1, pa.int64(), 0.5),
+    ],
+)
+def test_an_examinee_stays_one_where_the_type_of_the_ids_changes(number, kind, later):
+    items = make_items(np.random.default_rng(0), 20)
+    ids = pa.array([number] * 20, kind)
+    batches = [
+        pa.table({"id": ids, "item": [item["item"] for item in items], "x": [0, 1] * 10}),
+        pa.table({"id": [later], "item": ["q1"], "x": [1]}),
+    ]
+    found = cutscore.classification_accuracy(
+        batches, items=items, scaling=1, cuts=0, long=["id", "item", "x"], examinees=True
+    )
+    assert list(dict.fromkeys(found.tables["examinees"]["id"].to_pylist())) == [
+        str(number),
+        str(later),
+    ]
+
+
 @settings(max_examples=60)
 @given(
     st.integers(0, 2**32),
@@ -198,6 +232,15 @@ def test_a_column_of_ids_is_refused_as_classes_and_skipped_as_an_attribute(monke
     assert "'id' was not analysed. Column 'id' has over 599 different values" in notes[0]
     with pytest.raises(cutscore.LimitError, match="'id' has over 599 different values"):
         cutscore.optimal_discriminant(data, class_="id")
+
+
+def test_a_refused_column_leaves_no_threads_behind(monkeypatch):
+    monkeypatch.setattr(held, "MOST_CODES", 100)
+    before = set(threading.enumerate())
+    with pytest.raises(cutscore.LimitError) as raised:
+        cutscore.optimal_discriminant(cases(), class_="id", attribute="x")
+    assert set(threading.enumerate()) <= before
+    assert raised.value.reason == "TOO_MANY_VALUES"
 
 
 def test_a_side_table_has_a_limit(monkeypatch):

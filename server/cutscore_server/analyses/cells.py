@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -120,13 +121,7 @@ class Cells:
 
     def text(self) -> pa.Array:
         """The cells as the user wrote them, for IDs and names."""
-        array = decoded(self.array)
-        if pa.types.is_floating(array.type):
-            whole = array.cast(pa.int64(), safe=False)
-            is_whole = pc.equal(whole.cast(array.type, safe=False), array)
-            spelled = pc.if_else(is_whole, whole.cast(pa.string()), array.cast(pa.string()))
-            array = pc.if_else(pc.is_nan(array), None, spelled)
-        return array.cast(pa.large_string())
+        return _spelled(decoded(self.array))
 
     def codes(self) -> list[str]:
         """Every cell's code, empty where missing. For small tables."""
@@ -159,11 +154,22 @@ def _small_whole_numbers(array: pa.Array) -> tuple[Ints, int, int] | None:
     return places, int(low), int(high)
 
 
+def _spelled(array: pa.Array) -> pa.Array:
+    if pa.types.is_floating(array.type):
+        whole = array.cast(pa.int64(), safe=False)
+        is_whole = pc.equal(whole.cast(array.type, safe=False), array)
+        spelled = pc.if_else(is_whole, whole.cast(pa.string()), array.cast(pa.string()))
+        array = pc.if_else(pc.is_nan(array), None, spelled)
+    return array.cast(pa.large_string())
+
+
 def _of_one_type(arrays: list[pa.Array]) -> list[pa.Array]:
+    """Loses nothing: the column's other pieces may hold the same values in their own type."""
     kinds = {array.type for array in arrays}
     if len(kinds) == 1:
         return arrays
-    if pa.large_string() in kinds:
-        return [array.cast(pa.large_string()) for array in arrays]
-    common = pa.int64() if all(map(pa.types.is_integer, kinds)) else pa.float64()
-    return [array.cast(common, safe=False) for array in arrays]
+    if pa.large_string() not in kinds:
+        common = pa.int64() if all(map(pa.types.is_integer, kinds)) else pa.float64()
+        with suppress(pa.ArrowInvalid):  # whole numbers too large for it
+            return [array.cast(common) for array in arrays]
+    return list(map(_spelled, arrays))

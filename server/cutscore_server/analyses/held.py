@@ -1,7 +1,8 @@
 """A column whose rows are all in memory. It stays in the arrays that it came in, and is read a
 piece at a time."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
 from itertools import accumulate
 from typing import TypeVar
 
@@ -63,7 +64,7 @@ class HeldCells:
             self.column, Cells.joined(self.column, arrays, range(0)).array.take(back), indices + 1
         )
 
-    def each_part(self, work: Callable[[Cells], Done]) -> Iterator[Done]:
+    def each_part(self, work: Callable[[Cells], Done]) -> Generator[Done, None, None]:
         return ordered_map(lambda rows: work(self.part(rows)), pieces.slices(len(self)))
 
     def error(self, reason: str, index: int, problem: str) -> InputError:
@@ -93,9 +94,9 @@ class HeldCells:
                 )
             return numbers.take(places)
 
-        found = pieces.joined(
-            (numbered(*part) for part in self.each_part(Cells.occurring)), len(self)
-        )
+        # An error that is kept would otherwise keep the threads too.
+        with closing(self.each_part(Cells.occurring)) as parts:
+            found = pieces.joined((numbered(*part) for part in parts), len(self))
         ranks, kept = self.column.ranked(list(seen), range(len(seen)), map(code_of, missing))
         in_order = np.array_equal(ranks, np.arange(len(ranks)))
         return found if in_order else pieces.gathered(ranks, found), kept

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import TypeVar
@@ -22,7 +22,9 @@ def _mark_worker() -> None:
     _thread.is_worker = True
 
 
-def ordered_map(work: Callable[[Piece], Done], pieces: Iterable[Piece]) -> Iterator[Done]:
+def ordered_map(
+    work: Callable[[Piece], Done], pieces: Iterable[Piece]
+) -> Generator[Done, None, None]:
     """Like `map`, on threads, drawing only a few pieces ahead so that memory stays flat.
 
     Each call has threads of its own, so a small call never queues behind a large one. A single
