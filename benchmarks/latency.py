@@ -66,7 +66,7 @@ def _while_busy(small_call: Callable[..., object]) -> Iterator[list[str]]:
                     beside.append(time.perf_counter() - started)
                     wait([running], 0.1)
                 given_up = time.perf_counter()
-                with suppress(cutscore.DeadlineError):
+                with suppress(cutscore.DeadlineError, cutscore.LimitError):  # too little memory
                     running.result()
                     break  # it ended in time
                 wait_until(lambda: server.metric("cutscore_calls_running") == 0)

@@ -5,6 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
+from threadpoolctl import ThreadpoolController
 
 from cutscore import classification_accuracy
 from tests.accuracy import twins
@@ -215,3 +216,19 @@ def test_a_scale_score_that_contradicts_theta_is_noted():
     data = {"theta": [-0.5, 0.5], "se": [0.3, 0.3], "ss": [420, 430]}
     options = {"theta": "theta", "scale_score": "ss", "slope": 60, "intercept": 400, "cuts": 410.5}
     assert "For 1 examinee, theta and" in " ".join(classification_accuracy(data, **options).notes)
+
+
+def test_mislevy_takes_one_blas_thread_and_leaves_the_user_s_setting():
+    def threads(*_):
+        seen.append({library["num_threads"] for library in numpy_blas.info()})
+
+    def watch(stage, *_):
+        if stage == "Estimating the population":
+            threads()
+
+    numpy_blas, seen = ThreadpoolController().select(user_api="blas"), []
+    with numpy_blas.limit(limits=3):
+        analyse(DATA[:50], ITEMS, cuts=0, method="mislevy", bounds=(-1, 1), progress=watch)
+        threads()
+    assert 1 in seen[0]
+    assert seen[-1] == {3}

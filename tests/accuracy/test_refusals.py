@@ -108,6 +108,7 @@ def test_a_bad_cell_is_named(data, options, place, words, where):
         (None, {}, "NO_DATA", "`population`"),
         (ANSWERS, {"cuts": 4, **ITEMS}, "CUT_OUT_OF_BOUNDS", "-4 to 4"),
         (ANSWERS, {"cuts": 3, "method": "lee", **ITEMS}, "CUT_OUT_OF_BOUNDS", "0 to 2"),
+        (ANSWERS, {"bounds": (-0.9, 1), **ITEMS}, "BAD_OPTION", "hold the population"),
         (ANSWERS, {"bounds": (275, 575), **ITEMS}, "BAD_OPTION", "`scale_bounds`"),
         (ANSWERS, ITEMS | {"scaling": None}, "MISSING_SCALING", "1.7"),
         ({"q1": [1], "q22": [0]}, ITEMS, "MISSING_COLUMN", "Item 'q2' has no column"),

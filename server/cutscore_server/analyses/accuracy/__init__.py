@@ -1,6 +1,7 @@
 """ClassificationAccuracy: plan, fold the examinees into sums, and lay out what the sums say."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from cutscore_server.analyses.tables import TEXT
 from cutscore_server.engines.accuracy import mislevy, population
 from cutscore_server.engines.accuracy.distributions import Tabulated
 from cutscore_server.engines.arrays import Floats
+from cutscore_server.engines.blas import one_blas_thread
 from cutscore_server.engines.parallel import ordered_map
 
 # A block, or what makes one, so that threads can share the reading.
@@ -38,6 +40,12 @@ _BLOCK_STEPS = 1 << 29  # a fraction of a second, so that a cancelled call stops
 def analyse(spec: Any, call: Call) -> Outcome:
     plan = make_plan(ACCURACY.values(spec), call)
     drop_unused(plan, call)
+    uses_blas = plan.runs({"mislevy"}) or "confidence" in plan.settings
+    with one_blas_thread() if uses_blas else nullcontext():
+        return _carried_out(plan, call)
+
+
+def _carried_out(plan: Plan, call: Call) -> Outcome:
     reader = None if plan.population else Reader(plan, call)
     likelihoods = None
     if reader and plan.uses_likelihood:

@@ -15,6 +15,7 @@ from cutscore_server.analyses.sources import Source
 from cutscore_server.engines.accuracy.distributions import Distribution, Normal, Tabulated
 from cutscore_server.engines.accuracy.items import ItemBank
 from cutscore_server.engines.accuracy.lee import REACH
+from cutscore_server.engines.accuracy.mislevy import NARROWEST_BOUNDS
 from cutscore_server.engines.arrays import Floats
 from cutscore_server.engines.lazy import lazy
 
@@ -292,6 +293,11 @@ def _settle_score_range(settings: Settings, items: Items) -> None:
 
 def _settle_scoring(plan: Plan) -> None:
     scales.check_bounds(plan.bounds)
+    if plan.runs({"mislevy"}) and plan.bounds[1] - plan.bounds[0] < NARROWEST_BOUNDS:
+        raise bad_option(
+            f"The mislevy method needs `bounds` that hold the population, {NARROWEST_BOUNDS} apart "
+            "or more. Widen them, or name another `method`."
+        )
     settings = plan.settings
     settings["bounds"] = list(plan.bounds)
     if not plan.has_own_theta:

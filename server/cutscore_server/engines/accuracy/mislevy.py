@@ -25,6 +25,8 @@ from cutscore_server.engines.vectors import LANES, load, splat, store
 
 # The grid must resolve a population as narrow as a normal curve with this precision.
 PRECISION = 10.0
+# Within less, it piles up at the ends more steeply than the grid resolves.
+NARROWEST_BOUNDS = 2
 _BUMP_SPACING, _MOST_BUMPS = 0.5, 41
 _BUMP_SD, _PARABOLA_SD = 0.6, 5.0
 _MOST_PASSES = 200
