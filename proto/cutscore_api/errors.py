@@ -75,6 +75,10 @@ def bad_option(message: str) -> InputError:
     return InputError("BAD_OPTION", message)
 
 
+def cancelled() -> CancelledError:
+    return CancelledError("CANCELLED", "The call was cancelled.")
+
+
 def deadline_passed(seconds: float) -> DeadlineError:
     return DeadlineError("DEADLINE", f"The call took longer than `timeout`, {seconds:g} s.")
 

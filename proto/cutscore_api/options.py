@@ -16,7 +16,7 @@ from cutscore_api.errors import InputError, bad_option, quoted, suggestion
 
 SERVICE = "cutscore_api.v1.CutscoreService"
 
-_SWITCH_WORDS = dict.fromkeys(("true", "yes", "on", "1", ""), True) | dict.fromkeys(
+SWITCH_WORDS = dict.fromkeys(("true", "yes", "on", "1", ""), True) | dict.fromkeys(
     ("false", "no", "off", "0"), False
 )
 _EXPECTED = {"bool": "true or false", "float": "a number", "int": "a whole number", "str": "text"}
@@ -78,7 +78,7 @@ class Option:
                 case "enum":
                     return self.choices[str(value).strip().lower().replace("_", "-")]
                 case "bool":
-                    return _SWITCH_WORDS[str(value).strip().lower()]
+                    return SWITCH_WORDS[str(value).strip().lower()]
                 case "float":
                     return float(value)
                 case "int":

@@ -110,7 +110,7 @@ class Cells:
     def categories(self, missing: Iterable[str] = ()) -> tuple[Ints, list[str]]:
         """Each cell's place among the codes that occur, which are in order. Missing is -1."""
         places, codes, occurring = self.occurring()
-        ranks, kept = self.column.ranked(codes, occurring, map(code_of, missing))
+        ranks, kept = self.column.ranked(codes, occurring, missing)
         return ranks.take(places), kept
 
     def unlike(self, others: "Cells") -> Flags:

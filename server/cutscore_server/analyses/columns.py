@@ -86,10 +86,10 @@ class Column:
         return sorted(codes, key=place)
 
     def ranked(
-        self, codes: Sequence[str], occurring: Iterable[int], skipped: Iterable[str]
+        self, codes: Sequence[str], occurring: Iterable[int], missing: Iterable[str]
     ) -> tuple[Ints, list[str]]:
         """Each code's place, or -1, among those that occur and are not missing; and those."""
-        present = {codes[place] for place in occurring} - set(skipped)
+        present = {codes[place] for place in occurring} - set(map(code_of, missing))
         kept = self.in_order(code for code in present if not self.is_missing(code))
         ranks = {code: rank for rank, code in enumerate(kept)}
         return np.array([ranks.get(code, -1) for code in codes], np.int32), kept

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from cutscore_api.errors import InputError, LimitError, quoted
 from cutscore_server.analyses.cells import Cells
-from cutscore_server.analyses.columns import Column, code_of
+from cutscore_server.analyses.columns import Column
 from cutscore_server.engines import piecewise as pieces
 from cutscore_server.engines.arrays import Flags, Floats, Ints
 from cutscore_server.engines.parallel import ordered_map
@@ -97,6 +97,6 @@ class HeldCells:
         # An error that is kept would otherwise keep the threads too.
         with closing(self.each_part(Cells.occurring)) as parts:
             found = pieces.joined((numbered(*part) for part in parts), len(self))
-        ranks, kept = self.column.ranked(list(seen), range(len(seen)), map(code_of, missing))
+        ranks, kept = self.column.ranked(list(seen), range(len(seen)), missing)
         in_order = np.array_equal(ranks, np.arange(len(ranks)))
         return found if in_order else pieces.gathered(ranks, found), kept

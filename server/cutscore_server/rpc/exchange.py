@@ -12,7 +12,7 @@ from typing import Any
 import grpc
 import pyarrow as pa
 
-from cutscore_api.errors import CancelledError, CutscoreError, DeadlineError, LimitError
+from cutscore_api.errors import CutscoreError, DeadlineError, LimitError, cancelled
 from cutscore_api.limits import CallLimits
 from cutscore_api.log import log_fault
 from cutscore_api.options import Analysis
@@ -30,8 +30,11 @@ _AT_ONCE_SECONDS = 0.01
 _GRACE_SECONDS = 1.0
 
 
-def cancelled() -> CancelledError:
-    return CancelledError("CANCELLED", "The call was cancelled.")
+def _succeeds_at_once(work: Future[calls.Answer]) -> bool:
+    try:
+        return work.exception(_AT_ONCE_SECONDS) is None
+    except TimeoutError:
+        return False
 
 
 class Exchange:
@@ -90,19 +93,23 @@ class Exchange:
 
     def responses(self, workers: Executor) -> Iterator[Any]:
         self._work = workers.submit(self._compute)
-        with suppress(TimeoutError):
-            if self._work.exception(_AT_ONCE_SECONDS) is None:
-                messages = self._result(self._work.result())
-                (first := next(messages)).accepted.request_id = self.request_id
-                yield first
-                yield from messages
-                return
-        yield self.accepted()
+        if _succeeds_at_once(self._work):
+            messages = self._result(self._work.result())
+            (first := next(messages)).accepted.request_id = self.request_id
+            yield first
+        else:
+            yield self.accepted()
+            yield from self._progress_of(self._work)
+            messages = self._result(self._work.result())
+        yield from messages
+
+    def _progress_of(self, work: Future[calls.Answer]) -> Iterator[Any]:
+        """Messages until the work has ended."""
         sent = None
         while True:
             try:
-                answer = self._work.result(_PROGRESS_SECONDS)
-                break
+                work.exception(_PROGRESS_SECONDS)
+                return
             except TimeoutError:
                 self._last_write = time.monotonic()
                 if error := self._refusal or self._overdue():
@@ -111,7 +118,6 @@ class Exchange:
                 stage, done, total = sent = latest
                 progress = Progress(stage=stage, done=int(done), total=int(total))
                 yield self._analysis.response_type(progress=progress)
-        yield from self._result(answer)
 
     def _result(self, answer: calls.Answer) -> Iterator[Any]:
         def counted(name: str) -> Iterator[pa.RecordBatch]:

@@ -10,10 +10,9 @@ from cutscore._cli.output import Output, output_flags
 from cutscore._cli.progress import progress_bar
 from cutscore._files.options import FILE_OPTIONS, FOR_OTHER_INPUTS
 from cutscore_api.errors import quoted
-from cutscore_api.options import ACCURACY, Analysis, Option, split_list
+from cutscore_api.options import ACCURACY, SWITCH_WORDS, Analysis, Option, split_list
 
 _PLACEHOLDERS = {"float": "NUMBER", "int": "N", "str": "TEXT", "table": "FILE"}
-_SWITCH_WORDS = ("on", "off", "true", "false", "yes", "no")
 
 
 class _AnalysisCommand(click.Command):
@@ -25,7 +24,7 @@ class _AnalysisCommand(click.Command):
         if ctx.args:
             words = [ctx.params["data"], *ctx.args]
             hint = "Join a list with commas and no spaces, and quote a name that has spaces."
-            if any(word.lower() in _SWITCH_WORDS for word in words):
+            if any(word.isalpha() and word.lower() in SWITCH_WORDS for word in words):
                 hint = "A switch takes no value: write --NAME or --no-NAME."
             loose = ", ".join(map(quoted, words))
             ctx.fail(f"Only the data file goes without a flag, but these do: {loose}. {hint}")

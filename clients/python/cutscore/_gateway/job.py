@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from cutscore_api.errors import CancelledError
+from cutscore_api.errors import cancelled
 
 
 class Job:
@@ -28,7 +28,7 @@ class Job:
 
     def check(self) -> None:
         if self._cancelled.is_set():
-            raise CancelledError("CANCELLED", "The call was cancelled.")
+            raise cancelled()
 
     def report(self, stage: str, done: int, total: int) -> None:
         self.progress = stage, done, total
