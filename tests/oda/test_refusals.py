@@ -106,6 +106,7 @@ def spread(values):
     ("module", "limit", "at_30_values", "options"),
     [
         (search, "MAX_SEARCH_CELLS", 30 * 8, {}),
+        (search, "MAX_SINGLE_CUT_VALUES", 30, {"class_": "g"}),
         (search, "MAX_SEARCH_EDGES", 30 * 12, {}),
         (search, "MAX_CATEGORICAL_EDGES", 30 * 24, {"categorical": "x"}),
         (study, "MAX_CATEGORIES", 30, {"categorical": "x"}),
