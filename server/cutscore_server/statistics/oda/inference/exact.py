@@ -32,7 +32,7 @@ _MAX_VALUE_STEPS = 1e9
 _MAX_LOG_WAYS = 5_000_000
 
 
-class _Paths(NamedTuple):
+class Paths(NamedTuple):
     """`alive[i]` is the chance of `first + i` rare cases so far, with no cut that reaches the
     observed score. `crossed` is the p so far.
     """
@@ -111,12 +111,12 @@ def exact_p(problem: Problem, observed: float, tick: Tick = ignore_steps) -> flo
     if degenerate and alone.max() >= floor:
         return 1.0  # one class for everyone reaches it, whatever the labels
     if _has_one_cut(problem):
-        sides, paths = Sides.of(problem.space), _Paths(np.ones(1), 0, 0.0)
+        sides, paths = Sides.of(problem.space), Paths(np.ones(1), 0, 0.0)
         if rare == 1:
             sides = Sides(sides.second_below, sides.first_below, degenerate)
         for piece in spans(problem.values - 1, steps / problem.values):
             cuts = below[piece.start : piece.stop + 1]
-            paths = _follow(cuts, below[-1], total, worth, needed, sides, floor, paths)
+            paths = follow_paths(cuts, below[-1], total, worth, needed, sides, floor, paths)
             tick(steps / problem.values * len(piece))
             if not len(paths.alive):
                 break
@@ -130,7 +130,7 @@ def exact_p(problem: Problem, observed: float, tick: Tick = ignore_steps) -> flo
 
 
 @kernel
-def _log_choose(n: float, k: float) -> float:
+def log_choose(n: float, k: float) -> float:
     """log(n! / (k! (n - k)!))."""
     return log_factorial(n) - log_factorial(k) - log_factorial(n - k)
 
@@ -159,7 +159,7 @@ def _binomial(trials: int, share: float) -> tuple[Floats, int]:
 
 
 @kernel
-def _follow(
+def follow_paths(
     cuts: Floats,
     cases: float,
     total: float,
@@ -167,8 +167,8 @@ def _follow(
     needed: Floats,
     sides: Sides,
     floor: float,
-    paths: _Paths,
-) -> _Paths:
+    paths: Paths,
+) -> Paths:
     """Takes the paths past some values. `cuts[cut]` cases lie below each, of N in all.
 
     Labels are taken as independent, each rare with chance q = m / N, where m is `total`. That makes
@@ -183,7 +183,7 @@ def _follow(
     alive, first, crossed = paths
     share = total / cases
     log_in, log_out = math.log(share), math.log1p(-share)
-    every_way = _log_choose(cases, total)
+    every_way = log_choose(cases, total)
     others, size, jump, least = cases - total, 0, alive, 0
     spread, spare, low, high = alive, np.empty(0), 0, len(alive)
     for k in range(1, len(cuts)):
@@ -208,13 +208,13 @@ def _follow(
                     down = lead if total - rare >= needed[0] and common >= needed[1] else np.inf
                     if cut_score(up, down, total * worth[0], others * worth[1], sides) < floor:
                         break
-                    ending = _log_choose(cases - below, total - rare) - every_way
+                    ending = log_choose(cases - below, total - rare) - every_way
                     ending -= rare * log_in + common * log_out
                     crossed += math.exp(math.log(spread[i]) + ending)
                 low, high = (low, high - 1) if edge else (low + 1, high)
         if low == high:
             break
-    return _Paths(spread[low:high], first + low, crossed)
+    return Paths(spread[low:high], first + low, crossed)
 
 
 @kernel
@@ -257,7 +257,7 @@ def _add_tables(
     choose(sizes[k], drawn[k]), over choose(cases, total).
     """
     last, drawn = len(sizes) - 1, np.zeros(len(sizes), np.int64)
-    every_way, chance = _log_choose(float(sizes.sum()), float(total)), 0.0
+    every_way, chance = log_choose(float(sizes.sum()), float(total)), 0.0
     while not is_cancelled(flag):
         drawn[last] = total
         for k in range(last):
