@@ -31,6 +31,7 @@ export class CutscoreError extends Error {
 
 const refusal = (reason, message, option) =>
   new CutscoreError(message, { status: "INVALID_ARGUMENT", reason, option });
+const unavailable = (reason, message) => new CutscoreError(message, { status: "UNAVAILABLE", reason });
 
 // protobuf.js drops what it does not know and bends what does not fit, without a word.
 function checkSpec(rpc, spec) {
@@ -91,10 +92,7 @@ function resultOf(pieces, { summary, settings }) {
     tables[name] = tableFromIPC(Buffer.concat(pieces.get(name) ?? []));
     if (tables[name].numRows !== rows) summary = undefined;
   }
-  if (!summary) {
-    const facts = { status: "UNAVAILABLE", reason: "INCOMPLETE_ANSWER" };
-    throw new CutscoreError("The server's answer was cut off.", facts);
-  }
+  if (!summary) throw unavailable("INCOMPLETE_ANSWER", "The server's answer was cut off.");
   const { notes = [], report, html, docx, version } = summary;
   return { tables, notes, report, html, docx, version, settings };
 }
@@ -102,9 +100,14 @@ function resultOf(pieces, { summary, settings }) {
 export class Client {
   #stub;
   #metadata = new grpc.Metadata();
+  #silenceMs;
 
-  /** `credentials` come from grpc.credentials.createSsl; without them there is no TLS. */
-  constructor(address, { token = process.env.CUTSCORE_TOKEN, credentials } = {}) {
+  /**
+   * `credentials` come from grpc.credentials.createSsl; without them there is no TLS. A server that
+   * leaves a call or a ping unanswered for `silenceMs` is taken to be lost.
+   */
+  constructor(address, { token = process.env.CUTSCORE_TOKEN, credentials, silenceMs = 60_000 } = {}) {
+    this.#silenceMs = silenceMs;
     const isLocal = /^(localhost|127\.0\.0\.1|\[::1\]):\d+$/.test(address);
     if (token && !credentials && !isLocal) {
       throw refusal("TOKEN_IN_CLEAR", "The token would travel unencrypted. Give `credentials`.");
@@ -114,8 +117,8 @@ export class Client {
       "grpc.max_receive_message_length": -1,
       "grpc.enable_retries": 0, // they would hold a copy of what is sent
       "grpc.enable_http_proxy": Number(!isLocal),
-      "grpc.keepalive_time_ms": 30_000, // or a connection dropped in silence would hang a call
-      "grpc.keepalive_timeout_ms": 60_000,
+      "grpc.keepalive_time_ms": Math.ceil(silenceMs / 2),
+      "grpc.keepalive_timeout_ms": silenceMs,
     });
   }
 
@@ -141,14 +144,19 @@ export class Client {
     const upload = Readable.from(requests(spec, inputs));
     const pieces = new Map();
     let last = {};
+    let unanswered;
     signal?.addEventListener("abort", cancel);
     try {
       await new Promise((resolve, reject) => {
+        // grpc-js sends no pings until it has connected, and would wait for that for ever.
+        const giveUp = () => reject(unavailable("UNREACHABLE", "The server did not answer."));
+        unanswered = setTimeout(giveUp, this.#silenceMs);
         // A result counts only once the status is OK and the last message has been read.
         const ended = new Promise((done) => call.on("end", done));
         call.on("status", ({ code }) => code === grpc.status.OK && resolve(ended));
         call.on("error", (failure) => reject(failure.metadata ? translated(failure) : failure));
         call.on("data", (response) => {
+          clearTimeout(unanswered);
           last = response;
           if (response.progress) onProgress?.(response.progress);
           for (const { name, ipc } of response.chunks ?? []) {
@@ -159,6 +167,7 @@ export class Client {
         upload.on("error", reject).pipe(call);
       });
     } finally {
+      clearTimeout(unanswered);
       signal?.removeEventListener("abort", cancel);
       upload.destroy();
       cancel();

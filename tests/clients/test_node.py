@@ -81,3 +81,16 @@ def test_no_server(node):
         unheard.bind(("127.0.0.1", 0))
         found = node(ACCURACY, {"cuts": [0]}, f"127.0.0.1:{unheard.getsockname()[1]}")
     assert found["error"]["status"] == "UNAVAILABLE"
+
+
+def test_a_server_that_never_answers_is_given_up(node_folder):
+    script = """
+    import { Client } from "./cutscore.js";
+    const client = new Client(process.argv[1], { silenceMs: 200 });
+    await client.classificationAccuracy({}).catch(({ reason }) => console.log(reason));
+    client.close();
+    """
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        words = [program("node"), "--input-type=module", "-e", script, address]
+        assert subprocess.check_output(words, cwd=node_folder, timeout=30) == b"UNREACHABLE\n"
