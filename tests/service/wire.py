@@ -58,7 +58,9 @@ def messages(content, rows, spec=SPEC, size=1 << 18):
 
 @contextmanager
 def channel_to(address):
-    with grpc.insecure_channel(address, [("grpc.use_local_subchannel_pool", 1)]) as channel:
+    # With grpc's own retries, a call made as the server stops can hang past its deadline.
+    options = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_retries", 0)]
+    with grpc.insecure_channel(address, options) as channel:
         yield channel
 
 
