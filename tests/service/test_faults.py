@@ -131,10 +131,18 @@ except cutscore.LimitError as error:
 
 
 def test_a_server_lost_during_a_call_is_not_said_never_to_have_started():
-    with running_server("--no-http", warm=False) as server:
+    def kill_while_busy(*_):
+        if server.process.poll() is None:
+            threading.Timer(0.5, server.process.kill).start()
+            # The last cause is given, and no longer that the server is busy.
+            with pytest.raises(cutscore.UnavailableError, match=r"Start one with|was lost"):
+                small_call(address)
+            server.process.wait()
+
+    with running_server("--no-http", "--max-calls=1", warm=False) as server:
         address = server.address
         with pytest.raises(cutscore.UnavailableError, match="was lost during the call") as lost:
-            long_call(address, progress=lambda *_: server.process.kill())
+            long_call(address, progress=kill_while_busy)
         assert lost.value.reason == "CONNECTION_LOST"
         with pytest.raises(cutscore.UnavailableError, match="Start one with"):
             small_call(address)

@@ -98,13 +98,16 @@ def test_a_silent_client_is_dropped(server, sent):
         assert wire.ending(responses) == ("DEADLINE_EXCEEDED", "IDLE_SECONDS")
 
 
-def test_a_slow_client_is_kept(server):
+def test_a_slow_client_is_kept_and_hears_from_the_server_meanwhile(server):
     def slowly():
         for message in SMALL:
             time.sleep(1)
             yield message
 
-    assert wire.outcome(server.address, slowly()) == OK
+    with wire.channel_to(server.address) as channel:
+        *earlier, last = CutscoreServiceStub(channel).ClassificationAccuracy(slowly())
+    assert last.HasField("summary")
+    assert sum(response.progress.stage == "Working" for response in earlier) >= 1
 
 
 def test_a_client_that_never_reads_is_dropped(server):
@@ -173,7 +176,7 @@ def test_sigterm_lets_calls_finish_and_takes_no_more():
         with paused_call(address, SMALL[:2], SMALL[2:]) as (responses, resume):
             until_running(server, 1)
             server.process.send_signal(signal.SIGTERM)
-            # A call that races with the closing of the port may get either answer, or none.
+            # A call that races with the closing of the port may get either answer.
             wait_until(lambda: not is_listening(address))
             assert wire.outcome(address, SMALL)[0] == "UNAVAILABLE"
             resume.set()

@@ -30,6 +30,7 @@ from cutscore_server.settings import file_bytes, is_loopback
 # Waits before each retry. A busy server is worth a longer wait than one that does not answer.
 _RETRY_SECONDS = (0.05, 0.2, 0.5)
 _BUSY_RETRY_SECONDS = (*_RETRY_SECONDS, 1, 2, 4, 8)
+_GONE = ("CONNECTION_LOST", "STOPPING")
 # A server that leaves a ping unanswered for this long is taken to be lost.
 SILENCE_SECONDS = 60.0
 _NARROW_FROM_ROWS = 4096
@@ -53,8 +54,9 @@ def run(request: Request, connection: Connection, progress: OnProgress) -> Resul
             waits = _BUSY_RETRY_SECONDS if busy else _RETRY_SECONDS
             if not busy:
                 _channel.cache_clear()  # a failed channel waits a long time before it reconnects
-            # That a lost server can't be reached again is not the news.
-            told = told if told and error.reason == "UNREACHABLE" else error
+            # A server that went away during the call is not reported as never started.
+            if not (told and told.reason in _GONE and error.reason == "UNREACHABLE"):
+                told = error
             if not replayable or retries >= len(waits):
                 raise told from None
             # The system's generator, so that a user's seeded one is left alone.
@@ -194,7 +196,8 @@ def _channel(
     options = [
         ("grpc.max_receive_message_length", -1),
         ("grpc.use_local_subchannel_pool", 1),
-        ("grpc.enable_retries", 0),  # they would hold a copy of what is sent
+        # grpc's own retries hold a copy of what is sent, and can hang as a server stops.
+        ("grpc.enable_retries", 0),
         ("grpc.enable_http_proxy", int(not _is_local(server))),
         *keepalive(SILENCE_SECONDS),
     ]

@@ -3,6 +3,7 @@
 # Waits before each retry. A busy server is worth a longer wait than one that does not answer.
 retry_seconds <- c(0.05, 0.2, 0.5)
 busy_retry_seconds <- c(retry_seconds, 1, 2, 4, 8)
+gone_reasons <- c("CONNECTION_LOST", "STOPPING")
 
 # Every function in analyses.R comes here. `given` holds its arguments that are not NULL. An
 # analysis needs a method only to take R's own kinds of argument, such as a formula.
@@ -47,8 +48,9 @@ send_request <- function(request, given) {
     )
     if (!inherits(outcome, "cutscore_error")) return(outcome)
     retries <- retries + 1
-    # That a lost server can't be reached again is not the news.
-    if (is.null(told) || outcome$reason != "UNREACHABLE") told <- outcome
+    # A server that went away during the call is not reported as never started.
+    is_still_gone <- outcome$reason == "UNREACHABLE" && isTRUE(told$reason %in% gone_reasons)
+    if (!is_still_gone) told <- outcome
     Sys.sleep(wait_before_retry(told, retries, deadline, connection$timeout))
   }
 }

@@ -1,22 +1,20 @@
 # Makes a call through the HTTP gateway: the same Arrow streams as a multipart form, and the same
-# answer as one message.
+# messages in answer.
 
 call_gateway <- function(request, connection, seconds, progress) {
   scratch <- rawConnection(raw(), "r+b")
   on.exit(close(scratch))
   # Unlike anything in the data, without a draw from the user's random numbers.
   boundary <- sprintf("%s-%.0f", basename(tempfile("cutscore-")), 1e6 * seconds_now())
-  received <- list(raw())
+  answer <- answer_collector(request$analysis, progress)
+  rest <- raw()
   reply <- transfer(
-    connection, paste0("/v1/", request$analysis$name, "?format=protobuf"),
+    connection, paste0("/v1/", request$analysis$name, "?format=messages"),
     c("content-type" = paste0("multipart/form-data; boundary=", boundary)), seconds,
     form_source(request, boundary, scratch, progress),
-    function(bytes) received[[length(received) + 1]] <<- bytes
+    message_splitter(answer$add, function(bytes) rest <<- c(rest, bytes))
   )
-  received <- unlist(received)
-  check_gateway_status(reply, received, connection)
-  answer <- answer_collector(request$analysis, progress)
-  answer$add(received)
+  check_gateway_status(reply, rest, connection)
   answer$result()
 }
 
@@ -34,8 +32,8 @@ form_source <- function(request, boundary, scratch, progress) {
     c(heading(name, file = TRUE), content, line_end)
   }, request$files, names(request$files))
   tables <- Map(function(table, name) {
-    # The gateway is silent until it has the result, so the upload is all there is to show.
-    on_rows <- function(rows) progress(paste("Reading", name), rows, table$rows)
+    # The gateway is silent until it has the whole form.
+    on_rows <- function(rows) progress(paste("Sending", name), rows, table$rows)
     list(heading(name, file = TRUE), ipc_source(table, scratch, request$tags, on_rows), line_end)
   }, request$tables, names(request$tables))
   closing <- charToRaw(sprintf("--%s--\r\n", boundary))
@@ -62,11 +60,12 @@ chained <- function(parts) {
 }
 
 # The gateway's verdict outranks curl's error: one that refuses early also breaks off the upload.
-check_gateway_status <- function(reply, body, connection) {
-  is_answer <- identical(reply$headers[["content-type"]], "application/x-protobuf")
-  if (is_answer && reply$status == 200 && is.null(reply$problem)) return(invisible())
-  told <- if (!is.null(reply$headers[["cutscore-reason"]])) {
-    tryCatch(jsonlite::parse_json(as_utf8(rawToChar(body)))$error, error = function(error) NULL)
+# An error is JSON, and follows any messages as the `rest`.
+check_gateway_status <- function(reply, rest, connection) {
+  is_answer <- identical(reply$headers[["content-type"]], "application/x-cutscore-messages")
+  if (is_answer && !length(rest) && is.null(reply$problem)) return(invisible())
+  told <- if (is_answer || !is.null(reply$headers[["cutscore-reason"]])) {
+    tryCatch(jsonlite::parse_json(as_utf8(rawToChar(rest)))$error, error = function(error) NULL)
   }
   if (is.null(told)) fail_without_verdict(reply, connection)
   fail_as_told(told$status, told$message, told)

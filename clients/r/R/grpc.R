@@ -21,15 +21,15 @@ call_grpc <- function(request, connection, seconds, progress) {
   answer$result()
 }
 
-# Takes bytes as they come, and passes on each whole message.
-message_splitter <- function(on_message) {
+# Takes bytes as they come, and passes on each whole message. `on_rest` takes whatever follows them.
+message_splitter <- function(on_message, on_rest = function(bytes) NULL) {
   held <- list()
   size <- 0
   needed <- 5
   in_prefix <- TRUE
   foreign <- FALSE
   function(bytes) {
-    if (foreign) return()
+    if (foreign) return(on_rest(bytes))
     held[[length(held) + 1]] <<- bytes
     size <<- size + length(bytes)
     if (size < needed) return()
@@ -39,9 +39,9 @@ message_splitter <- function(on_message) {
       part <- readBin(joined, "raw", needed)
       size <<- size - needed
       if (!in_prefix) on_message(part)
-      # Such as a proxy's error page. The reply's status will say what went wrong.
+      # Such as the gateway's error, or a proxy's page.
       foreign <<- in_prefix && part[1] != 0
-      if (foreign) return()
+      if (foreign) return(on_rest(c(part, readBin(joined, "raw", size))))
       needed <<- if (in_prefix) sum(as.integer(part[-1]) * 256^(3:0)) else 5
       in_prefix <<- !in_prefix
     }

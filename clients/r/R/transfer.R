@@ -1,5 +1,8 @@
 # One streamed HTTP request, for gRPC and the gateway alike.
 
+# A server that says nothing for this long is taken to be lost.
+silence_seconds <- 60
+
 # `next_bytes()` gives the body piece by piece, then NULL. `on_bytes(bytes)` takes the answer's.
 # Returns the HTTP status, the headers and trailers, whether a body began, and curl's error.
 transfer <- function(connection, path, headers, seconds, next_bytes, on_bytes) {
@@ -59,8 +62,10 @@ curl_settings <- function(connection, path, headers, seconds) {
     http_version = if (connection$gateway) 2L else if (connection$tls) 4L else 5L,
     upload_buffersize = 2 * chunk_bytes,
     timeout_ms = if (seconds < .Machine$integer.max / 1000) max(1, 1000 * seconds) else 0,
-    low_speed_time = 0, # a long computation is not a stall
-    tcp_keepalive = TRUE, # but a connection that has been dropped in silence is
+    # A server at work reports every second. `timeout` is for a proxy that holds that back.
+    low_speed_time = if (is.finite(seconds)) 0 else silence_seconds,
+    low_speed_limit = 1,
+    tcp_keepalive = TRUE,
     tcp_keepidle = 30,
     tcp_keepintvl = 10,
     fresh_connect = TRUE, # libcurl 7.88 fails on a reused plain HTTP/2 connection

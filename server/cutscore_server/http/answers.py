@@ -1,6 +1,7 @@
 """Runs the analysis that was submitted, and puts its result in the format that was asked for."""
 
 import json
+import struct
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -20,11 +21,13 @@ from cutscore_server.http.events import last_events
 from cutscore_server.http.uploads import Submission
 from cutscore_server.service.served_call import ServedCall, result_messages
 
-EVENTS_TYPE = "application/x-ndjson"
-PROTOBUF_TYPE = "application/x-protobuf"
 # Each value of `format`, with its media type.
 FORMATS = {name: form.media_type for name, form in FORMS.items()}
-FORMATS |= {"protobuf": PROTOBUF_TYPE, "events": EVENTS_TYPE}
+FORMATS |= {
+    "protobuf": "application/x-protobuf",
+    "messages": "application/x-cutscore-messages",
+    "events": "application/x-ndjson",
+}
 _NOT_IN_THE_SPEC = ("format", "table", "page_words", *FILE_OPTIONS)
 _MOST_NOTE_BYTES = 2500  # nginx takes 4 KiB of headers by default
 
@@ -41,6 +44,12 @@ class Body:
 
 def json_line(value: Any) -> bytes:
     return f"{as_text.json_text(value)}\n".encode()
+
+
+def framed(message: Any) -> bytes:
+    """A message as gRPC sends it: after a zero byte and its length."""
+    content: bytes = message.SerializeToString()
+    return struct.pack(">xI", len(content)) + content
 
 
 def analyse(analysis: Analysis, submission: Submission, call: ServedCall) -> Body:
@@ -105,6 +114,8 @@ def _write_body(
     filename = None
     if form == "protobuf":  # one after another, the messages parse as a single one
         pieces: Iterator[bytes] = (m.SerializeToString() for m in result_messages(analysis, answer))
+    elif form == "messages":
+        pieces = map(framed, result_messages(analysis, answer))
     else:
         hint = "Ask for a result this large over gRPC."
         tables = {n: pa.Table.from_batches(call.hold(t, hint)) for n, t in answer.tables.items()}

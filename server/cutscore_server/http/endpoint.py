@@ -13,12 +13,20 @@ from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from cutscore_api.errors import CutscoreError
-from cutscore_server.http.answers import EVENTS_TYPE, Body, json_line
+from cutscore_api.v1.service_pb2 import ClassificationAccuracyResponse
+from cutscore_server.http.answers import FORMATS, Body, framed, json_line
 from cutscore_server.http.decoding import pieces_of
 from cutscore_server.http.guard import described
 from cutscore_server.http.uploads import Submission, receive_submission
 from cutscore_server.service.served_call import POLL_SECONDS, ServedCall
 from cutscore_server.service.service import Service
+
+# The formats that begin during long work, and how each writes its progress. That field is the same
+# in every analysis's response.
+_PROGRESS_WRITERS: dict[str, Callable[[Any], bytes]] = {
+    "events": lambda progress: json_line({"progress": progress}),
+    "messages": lambda progress: framed(ClassificationAccuracyResponse(progress=progress)),
+}
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,7 @@ class CallEndpoint:
             upload = asyncio.create_task(receive_submission(request, call))
             waits.callback(upload.cancel)
             submission = await _result_of(upload, call)
+            form = submission.single("format")
 
             work = asyncio.wrap_future(call.start(partial(self.work, submission, call)))
             waits.callback(work.cancel)
@@ -46,9 +55,9 @@ class CallEndpoint:
             gone.add_done_callback(lambda _: call.stop())
             waits.callback(gone.cancel)
 
-            response = await _response(work, call, submission.fields.get("format") == ["events"])
+            response = await _response(work, call, form)
             await response.stream_response(send)
-            call.check()  # so that events which ended with an error are recorded as a failure
+            call.check()  # so that a stream which ended with an error is recorded as a failure
 
 
 async def _is_done(step: asyncio.Future[Any]) -> bool:
@@ -64,12 +73,12 @@ async def _result_of(step: asyncio.Future[Any], call: ServedCall) -> Any:
 
 
 async def _response(
-    work: asyncio.Future[Body], call: ServedCall, wants_events: bool
+    work: asyncio.Future[Body], call: ServedCall, form: str | None
 ) -> StreamingResponse:
-    """An error that comes at once has its own status, even if events were asked for."""
-    if wants_events and not await _is_done(work):
-        headers = {"X-Accel-Buffering": "no"}  # or nginx holds them back
-        return StreamingResponse(_events(work, call), 200, headers, EVENTS_TYPE)
+    """An error that comes at once has its own status, even if a stream was asked for."""
+    if form in _PROGRESS_WRITERS and not await _is_done(work):
+        headers = {"X-Accel-Buffering": "no"}  # or nginx holds it back
+        return StreamingResponse(_stream(work, call, form), 200, headers, FORMATS[form])
     body = await _result_of(work, call)
     headers = {"Content-Length": str(body.file.seek(0, os.SEEK_END))}
     if body.notes:
@@ -79,11 +88,11 @@ async def _response(
     return StreamingResponse(_pieces(body, call), 200, headers, body.media_type)
 
 
-async def _events(work: asyncio.Future[Body], call: ServedCall) -> AsyncIterator[bytes]:
+async def _stream(work: asyncio.Future[Body], call: ServedCall, form: str) -> AsyncIterator[bytes]:
     try:
         while not work.done():
             if progress := call.take_progress():
-                yield json_line({"progress": progress._asdict()})
+                yield _PROGRESS_WRITERS[form](progress._asdict())
             await _is_done(work)
         body = work.result()
     except CutscoreError as error:

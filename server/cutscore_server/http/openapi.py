@@ -6,8 +6,7 @@ from cutscore_api import __version__
 from cutscore_api.errors import DETAILS
 from cutscore_api.options import ANALYSES, Analysis, Option
 from cutscore_formats.options import FILE_OPTIONS, FOR_OTHER_INPUTS
-from cutscore_formats.targets import FORMS
-from cutscore_server.http.answers import EVENTS_TYPE, FORMATS, PROTOBUF_TYPE
+from cutscore_server.http.answers import FORMATS
 
 Json = dict[str, Any]
 
@@ -58,8 +57,7 @@ def _analysis(analysis: Analysis) -> Json:
         ),
     ]
     files = {"data": _FILE} | {o.name: {**_FILE, "description": o.help} for o in options if o.table}
-    others = [*(form.media_type for form in FORMS.values()), PROTOBUF_TYPE, EVENTS_TYPE]
-    content = {name: {"schema": _FILE} for name in others} | _json("Result")
+    content = {name: {"schema": _FILE} for name in FORMATS.values()} | _json("Result")
     return _operation(analysis.name, analysis.summary, parameters, files, content)
 
 

@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import Executor, Future
 from contextlib import ExitStack, closing, suppress
@@ -27,6 +26,8 @@ Batches = Iterator[pa.RecordBatch]
 
 # How often a front door looks at work under way, to pass on its progress or its end.
 POLL_SECONDS = 0.2
+# Progress is repeated this often, so that a client can tell long work from a lost connection.
+_REPEAT_SECONDS = 1.0
 # Work takes copies of what a call holds, and indices of its rows. These bytes for each were between
 # 0.75 and 1.8 times the peaks measured for UniODA, with and without ties, weights and extra tables.
 _BYTES_AT_WORK = {"max_held_bytes": 2, "max_held_rows": 32}
@@ -78,7 +79,8 @@ class ServedCall:
         self._claim_memory = claim_memory
         self._workers = workers
         self._work: Future[Any] | None = None
-        self._progress: deque[Progress] = deque(maxlen=1)
+        self._progress = self._reported = Progress("Working")
+        self._reported_at = self.started
 
     def stop(self, error: CutscoreError | None = None) -> None:
         """The work ends at its next checkpoint. The client is given the first `error`."""
@@ -108,10 +110,17 @@ class ServedCall:
             self._most_held[name] = amount
             self._claim_memory(self)
 
+    def _note_progress(self, progress: Progress) -> None:
+        self._progress = progress
+
     def take_progress(self) -> Progress | None:
-        """The latest progress, if there is any new."""
+        """The latest progress, if it is new or due to be repeated."""
         self.check()
-        return self._progress.pop() if self._progress else None
+        now = time.monotonic()
+        if self._progress == self._reported and now - self._reported_at < _REPEAT_SECONDS:
+            return None
+        self._reported, self._reported_at = self._progress, now
+        return self._reported
 
     @property
     def is_working(self) -> bool:
@@ -158,7 +167,7 @@ class ServedCall:
     ) -> calls.Answer:
         """Runs the analysis. The data come last and are streamed; the other tables are held."""
         sources: dict[str, Source] = {}
-        call = Call(self.limits, self._progress.append, self.check, sources, files)
+        call = Call(self.limits, self._note_progress, self.check, sources, files)
         self.resources.enter_context(call.resources)
         self.resources.callback(sources.clear)
         batches: Batches = iter(())

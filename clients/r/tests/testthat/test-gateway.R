@@ -46,7 +46,9 @@ test_that("the gateway's errors are the same conditions", {
 
 test_that("an upload's progress counts the rows", {
   seen <- NULL
-  record <- function(stage, done, total) seen <<- rbind(seen, c(done, total))
+  record <- function(stage, done, total) {
+    if (stage == "Sending data") seen <<- rbind(seen, c(done, total))
+  }
   classification_accuracy(simulated_scores(6e5), cuts = 0, server = server$http, progress = record)
   expect_equal(unique(seen[, 2]), 6e5)
   expect_true(all(diff(seen[, 1]) > 0) && nrow(seen) > 1)

@@ -28,8 +28,11 @@ test_that("Ctrl-C cancels the work, inside a callback or between two", {
 })
 
 test_that("an error in the progress function is raised as itself, and cancels the work", {
-  expect_error(endless_oda(server = server$grpc, progress = function(...) stop("mine")), "mine")
-  expect_free(server$grpc)
+  for (address in c(server$grpc, server$http)) {
+    refuse_work <- function(stage, ...) if (stage != "Sending data") stop("mine")
+    expect_error(endless_oda(server = address, progress = refuse_work), "mine")
+    expect_free(address)
+  }
 })
 
 test_that("a busy server is tried again", {
@@ -51,13 +54,40 @@ test_that("a refusal is not tried again", {
   expect_equal(sum(call_statuses(server) == "INVALID_ARGUMENT"), 1)
 })
 
+test_that("a server that falls silent is given up", {
+  skip_on_os("windows")
+  local_mocked_bindings(silence_seconds = 1, retry_seconds = numeric())
+  server$process$suspend()
+  withr::defer(server$process$resume())
+  # Side by side, since curl takes some seconds to judge a speed.
+  reasons <- parallel::mclapply(c(server$grpc, server$http), function(address) {
+    tryCatch(quick_oda(mtcars, am ~ wt, server = address), error = function(error) error$reason)
+  })
+  expect_equal(reasons, list("UNREACHABLE", "UNREACHABLE"))
+})
+
 test_that("a server that dies mid-call gives an error that says what to do", {
+  skip_on_os("windows")
+  waiting <- NULL
+  kill_while_busy <- function(...) {
+    if (!is.null(waiting)) return()
+    system(paste("(sleep 0.5; kill -9", server$process$get_pid(), ")"), wait = FALSE)
+    waiting <<- tryCatch(quick_oda(mtcars, am ~ wt, server = server$http), error = identity)
+  }
   error <- expect_refusal(
-    endless_oda(server = server$grpc, progress = function(...) server$process$kill()),
+    endless_oda(server = server$grpc, progress = kill_while_busy),
     "was lost during the call", "cutscore_unavailable_error"
   )
   expect_equal(error$reason, "CONNECTION_LOST")
-  expect_refusal(
-    quick_oda(mtcars, am ~ wt, server = server$http), "No answer", "cutscore_unavailable_error"
+  expect_equal(waiting$reason, "UNREACHABLE") # and no longer that the server is busy
+})
+
+test_that("an error that follows the gateway's progress is the server's own", {
+  skip_on_os("windows")
+  hasty <- running_server("--drain-seconds=0")
+  stop_server <- function(stage, ...) if (stage != "Sending data") hasty$process$interrupt()
+  error <- expect_refusal(
+    endless_oda(server = hasty$http, progress = stop_server), "stopping", "cutscore_error"
   )
+  expect_equal(error$reason, "STOPPING")
 })
