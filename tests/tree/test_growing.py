@@ -1,6 +1,7 @@
 """Trees agree with the twin, and the bounds that spare most tests are true."""
 
 import random
+from collections import Counter
 from functools import cache
 
 import numpy as np
@@ -14,12 +15,16 @@ from cutscore_server.statistics.oda.inference.permutation import (
     monte_carlo,
     permute_optima,
 )
+from cutscore_server.statistics.oda.leave_one_out.classify import leave_one_out
+from cutscore_server.statistics.oda.performance import Confusion
 from cutscore_server.statistics.oda.problem import Problem
 from cutscore_server.statistics.oda.rule_space import RuleSpace
 from cutscore_server.statistics.oda.search.best_rule import fit
 from cutscore_server.statistics.oda.tally import Cases
 from cutscore_server.statistics.oda.work import ignore_steps
 from cutscore_server.statistics.tree.nodes import Attributes, NodeCases
+from cutscore_server.statistics.tree.sifting import OPEN, STABLE, UNSTABLE, Sieve
+from cutscore_server.statistics.tree.survey import ceiling, floor, variance_by_signs
 from tests.support import row, rows
 from tests.tree import twin
 
@@ -113,16 +118,17 @@ def surveyed(draw, weighted):
     attributes = Attributes.of(values, [False] * 5 + [True])
     cases = NodeCases(attributes, Cases(actual, 1, 2, weight), np.arange(n), ignore_steps)
     for place, survey in enumerate(cases.survey(cases.root)):
-        if survey.values > 1:
-            yield survey, Problem(cases.tally(cases.root, place), RuleSpace(2, survey.categorical))
+        if survey["values"] > 1:
+            yield survey, Problem(cases.tally(cases.root, place), RuleSpace(2, place == 5))
 
 
 def test_an_exact_p_lies_between_its_floor_and_its_ceiling():
     draw, decided = np.random.default_rng(0), 0
     for survey, problem in (pair for _ in range(150) for pair in surveyed(draw, False)):
         p = exact_p(problem, fit(problem).score)
-        assert survey.floor() <= p <= survey.ceiling()
-        decided += survey.floor() > 0.05 or survey.ceiling() < 0.05
+        low, high = floor(survey), ceiling(survey, np.nan)
+        assert low <= p <= high
+        decided += low > 0.05 or high < 0.05
     assert decided > 300
 
 
@@ -132,6 +138,38 @@ def test_a_weighted_p_lies_between_its_floor_and_its_ceiling():
         nulls, score = [permute_optima(problem), perturb_optima(problem)], fit(problem).score
         p = monte_carlo(nulls, [score, score], 1000, 1, Stopping()).p_value
         error = 3 * np.sqrt(p * (1 - p) / 1000)
-        assert survey.floor() - error <= p <= survey.ceiling(problem.tally) + error
-        decided += survey.floor() > 0.05 or survey.ceiling(problem.tally) < 0.05
+        low, high = floor(survey), ceiling(survey, variance_by_signs(survey, problem.tally))
+        assert low - error <= p <= high + error
+        decided += low > 0.05 or high < 0.05
     assert decided > 10
+
+
+@pytest.mark.parametrize("weights", [None, (1.0, 2.0), (0.01, 0.37, 0.9, 1.3, 5.1, 40.0)])
+def test_what_sifting_settles_is_what_unioda_finds(weights):
+    """Small samples, where cuts tie and a case is often alone with its value."""
+    draw, verdicts = np.random.default_rng(2), Counter()
+    for _ in range(80):
+        n = int(draw.integers(4, 40))
+        actual = draw.permutation(np.arange(n) <= draw.integers(n - 1)).astype(np.int32)
+        x = draw.normal(size=(6, n)) + 1.5 * actual
+        values = [x[0], (4 * x[1]).round(), (3 * x[2]).round() / 10, *x[3:].round()]
+        values[4] = values[4].clip(0, 1)
+        categorical, weight = [False] * 4 + [True] * 2, weights and draw.choice(weights, n)
+        attributes = Attributes.of(values, categorical)
+        cases = NodeCases(attributes, Cases(actual, 1, 2, weight), np.arange(n), ignore_steps)
+        surveys, sieve = cases.survey(cases.root), Sieve(0.0, 0, 0.9, True, False, True, True)
+        while found := cases.sift(cases.root, surveys, sieve):
+            space = RuleSpace(2, categorical[found.attribute])
+            problem = Problem(cases.tally(cases.root, found.attribute), space)
+            best = fit(problem)
+            trained = Confusion.of_rule(best.rule, problem.tally).count
+            predicted = leave_one_out(problem, best).predicted
+            left_out = Confusion.of_cells(problem.tally.cells, predicted, 1, 2).count
+            is_stable = left_out[0].trace() == trained[0].trace()
+            assert found.stability == OPEN or is_stable == (found.stability == STABLE)
+            verdicts[found.stability] += 1
+            if not np.isnan(found.gap):
+                assert found.below == tuple(trained[0, :, best.rule.labels[0]])
+            if not np.isnan(found.p):
+                assert found.p == exact_p(problem, best.score)
+    assert verdicts[OPEN] < 50 < min(verdicts[STABLE], verdicts[UNSTABLE])

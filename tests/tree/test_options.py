@@ -226,8 +226,8 @@ def test_too_many_roots_are_refused_after_the_first_few_trees(monkeypatch):
     draw = np.random.default_rng(0)
     y = draw.integers(2, size=200)
     data = {"ill": y} | {f"x{a}": draw.normal(0.8 * y).round() for a in range(60)}
-    monkeypatch.setenv("CUTSCORE_MAX_WORK", "1e10")
+    monkeypatch.setenv("CUTSCORE_MAX_WORK", "3e8")
     with pytest.raises(LimitError, match="fewer `folds`") as refusal:
         classification_tree(data, class_="ill")
     # Work that was counted as it was done would be refused just past the limit.
-    assert int(refusal.value.message.split()[4].replace(",", "")) > 2e10
+    assert int(refusal.value.message.split()[4].replace(",", "")) > 6e8

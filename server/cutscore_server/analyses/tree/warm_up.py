@@ -1,4 +1,4 @@
-"""A small call that uses the trees' own kernels. UniODA's examples cover the others."""
+"""Small calls that use the trees' own kernels. UniODA's examples cover the others."""
 
 from collections.abc import Iterator
 
@@ -10,4 +10,6 @@ from cutscore_server.analyses.call import Example
 
 def examples() -> Iterator[Example]:
     row = np.arange(40)
-    yield {"class": "y", "folds": 2}, {"data": pa.table({"y": row % 2, "x": row % 2 + row % 3})}
+    table = pa.table({"y": row % 2, "x": row % 2 * 3 + row % 3, "w": 1 + row % 5})
+    yield {"class": "y", "folds": 2}, {"data": table}
+    yield {"class": "y", "folds": 0, "weight": "w"}, {"data": table}

@@ -1,10 +1,12 @@
 """Classification tree analysis (CTA): UniODA's two-class rules, chained into a tree.
 
-The method is Yarnold and Soltysik's (2016, Maximizing Predictive Accuracy). Every rule, p value and
-leave-one-out result comes from `statistics.oda`, whose words for the axes of arrays hold here too.
+The method is Yarnold and Soltysik's (2016, Maximizing Predictive Accuracy). Rules, p values and
+leave-one-out are those of `statistics.oda`, whose words for the axes of arrays hold here too.
 
     procedure.py     the settings
     tree.py          a tree, its figures, and the scoring of cases
+    survey.py        what one pass over a node's cases tells of each attribute
+    sifting.py       the attributes that plainly fail or pass there, settled in one kernel
     nodes.py         the cases at a node, tallied with no further sorting
     significance.py  a split's p, worked out only as far as a decision needs
     splitting.py     the splits that pass at a node, strongest first

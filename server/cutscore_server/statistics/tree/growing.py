@@ -9,7 +9,7 @@ from cutscore_server.statistics.oda.performance import ROUNDING
 from cutscore_server.statistics.oda.work import Tick, TooLargeError
 from cutscore_server.statistics.tree.nodes import Node, NodeCases
 from cutscore_server.statistics.tree.procedure import Enumeration, Procedure
-from cutscore_server.statistics.tree.pruning import prune
+from cutscore_server.statistics.tree.pruning import Pruning
 from cutscore_server.statistics.tree.splitting import Splitter
 from cutscore_server.statistics.tree.tree import ROOT, Figures, Split, Tree
 
@@ -18,7 +18,7 @@ MAX_ENUMERATED_TREES = 10_000
 LARGE_SAMPLE, FIRST_SHARE = 1000, 0.1
 # With more cases than this, its members are enumerated only from this share of the cases.
 VERY_LARGE_SAMPLE, ENUMERATED_SHARE = 10_000, 0.1
-_STEPS_PER_PRUNED_SPLIT = 3e4  # mostly in Python
+_STEPS_PER_PRUNED_SPLIT = 1e4  # mostly in Python
 
 
 class Member(NamedTuple):
@@ -27,6 +27,13 @@ class Member(NamedTuple):
     min_leaf: int
     tree: Tree
     figures: Figures
+
+
+class _Branch(NamedTuple):
+    """A branch is the same for any greater `min_leaf`, up to its `smallest_side`."""
+
+    tree: Tree
+    smallest_side: int
 
 
 class Descent(NamedTuple):
@@ -67,7 +74,8 @@ class Grower:
         self.splitter = Splitter(cases, procedure, tick)
         self.root, self._procedure, self._tick = cases.root, procedure, tick
         self._children: dict[Split, list[Node]] = {}
-        self._pruned: dict[tuple[Split, ...], tuple[Tree, Figures] | None] = {}
+        self._branches: dict[Split, _Branch] = {}
+        self._prunings: dict[tuple[Split, ...], Pruning] = {}
 
     def fit_family(self, leaves: int | Descent) -> list[Member]:
         """The tree for one `min_leaf`, or the descendant family.
@@ -92,12 +100,18 @@ class Grower:
 
     def _fit(self, min_leaf: int, how: Enumeration) -> Member | None:
         """The highest ESS wins, and the earlier tree keeps a tie."""
-        best = None
-        for tree, figures in filter(None, map(self._prune, self._enumerate(min_leaf, how))):
-            if figures.cases >= self._procedure.min_classified and (
-                best is None or figures.weighted_ess > best.figures.weighted_ess + ROUNDING
-            ):
-                best = Member(min_leaf, tree, figures)
+        best, to_beat = None, -math.inf
+        for grown in self._enumerate(min_leaf, how):
+            if (splits := tuple(grown.values())) not in self._prunings:
+                self._tick(_STEPS_PER_PRUNED_SPLIT * len(splits))
+                self._prunings[splits] = Pruning(grown, self._procedure)
+            if self._prunings[splits].may_reach(to_beat):
+                tree, figures = self._prunings[splits].result
+                if (
+                    figures.cases >= self._procedure.min_classified
+                    and figures.weighted_ess > to_beat
+                ):
+                    best, to_beat = Member(min_leaf, tree, figures), figures.weighted_ess + ROUNDING
         return best
 
     def _enumerate(self, min_leaf: int, how: Enumeration) -> Iterator[Tree]:
@@ -140,20 +154,17 @@ class Grower:
 
     def _grow(self, node: Node, split: Split, min_leaf: int) -> Tree:
         """The branch with this split at its top, and below it the strongest that passes."""
-        tree = {node.number: split}
-        for child in self._below(node, split):
-            if strongest := next(self.splitter.find_passing(child, min_leaf), None):
-                tree |= self._grow(child, strongest, min_leaf)
-        return tree
+        branch = self._branches.get(split)
+        if branch is None or branch.smallest_side < min_leaf:
+            tree, smallest = {node.number: split}, split.smaller_side
+            for child in self._below(node, split):
+                if strongest := next(self.splitter.find_passing(child, min_leaf), None):
+                    tree |= self._grow(child, strongest, min_leaf)
+                    smallest = min(smallest, self._branches[strongest].smallest_side)
+            branch = self._branches[split] = _Branch(tree, smallest)
+        return branch.tree
 
     def _below(self, node: Node, split: Split) -> list[Node]:
         if split not in self._children:
             self._children[split] = [Node(2 * node.number + s, node, split) for s in (0, 1)]
         return self._children[split]
-
-    def _prune(self, tree: Tree) -> tuple[Tree, Figures] | None:
-        if (splits := tuple(tree.values())) not in self._pruned:
-            self._tick(_STEPS_PER_PRUNED_SPLIT * len(tree))
-            pruned = prune(tree, self._procedure) if self._procedure.prune else tree
-            self._pruned[splits] = (pruned, Figures.of(pruned)) if pruned else None
-        return self._pruned[splits]

@@ -1,36 +1,41 @@
 """The cases at a node, tallied by any attribute with no further sorting.
 
-Each attribute is sorted once, to rank its values. At a node the cases are added up by rank, and a
-set of bits gives the ranks that occur there, in their order. Attributes with few values are added
-up all together, a row at a time, which is several times as fast.
+Each attribute is sorted once, to rank its values. At a node the cases are added up by rank.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 from weakref import ref
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from cutscore_server.statistics.oda.tally import Cases, Tally, tally
-from cutscore_server.statistics.oda.work import Tick, spans
+from cutscore_server.statistics.oda.work import PIECE_STEPS, Tick, spans
 from cutscore_server.statistics.support.arrays import Flags, Floats, Ints
-from cutscore_server.statistics.support.compiled import kernel
-from cutscore_server.statistics.support.parallel import CORES, ordered_map, run_each, run_kernel
+from cutscore_server.statistics.support.parallel import CORES, run_each, run_kernel
 from cutscore_server.statistics.support.sorting import sorted_rows
-from cutscore_server.statistics.support.stopping import CancelFlag, checkpoint, is_cancelled
-from cutscore_server.statistics.tree.significance import Survey
+from cutscore_server.statistics.support.stopping import checkpoint
+from cutscore_server.statistics.tree.sifting import Finding, Sieve, Weighing, sift
+from cutscore_server.statistics.tree.survey import (
+    SURVEY,
+    Columns,
+    Members,
+    Room,
+    Surveys,
+    add_by_code,
+    add_by_rank,
+    compare_classes,
+    make_room,
+    weigh,
+)
 from cutscore_server.statistics.tree.tree import ROOT, Split, depth_of
 
 STEPS_PER_VALUE = 8.0
 _STEPS_PER_SORTED_VALUE = 50.0
-_ROWS_BETWEEN_CHECKS = 1 << 16
+_STEPS_PER_CALL = 2e4  # of a kernel, with the Python around it
 _FEW_VALUES = 255  # with the code for a missing one, they fit a byte
-_NEAR_TIE = 1e-12  # far wider than the search's own tolerance
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,8 @@ class Attributes:
     """`values[attribute][row]` is NaN where it is missing.
 
     `ranks[attribute, row]` is its place in `distinct[attribute]`, or -1. Those that
-    `have_few_values` are also side by side in `codes[row]`, as rank + 1.
+    `have_few_values` are also side by side in `codes[row]`, as rank + 1. `levels` has all the
+    distinct values end to end.
     """
 
     values: Sequence[Floats]
@@ -47,6 +53,7 @@ class Attributes:
     distinct: Sequence[Floats]
     have_few_values: Flags
     codes: NDArray[np.uint8]
+    levels: Floats
 
     @staticmethod
     def of(values: Sequence[Floats], categorical: Sequence[bool]) -> "Attributes":
@@ -68,7 +75,9 @@ class Attributes:
         for own, a in zip(codes, np.flatnonzero(few), strict=True):
             checkpoint()
             own[:] = ranks[a] + 1
-        return Attributes(values, categorical, ranks, distinct, few, np.ascontiguousarray(codes.T))
+        levels = np.concatenate(distinct)
+        distinct = np.split(levels, np.cumsum([*map(len, distinct[:-1])], dtype=np.int64))
+        return Attributes(values, categorical, ranks, distinct, few, codes.T.copy(), levels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,23 +87,6 @@ class Node:
     number: int = ROOT
     parent: "Node | None" = None
     split: Split | None = None
-
-
-class _Members(NamedTuple):
-    """The rows at a node, with the class of each and how many cases it stands for."""
-
-    rows: Ints
-    actual: Ints
-    size: Floats
-
-
-class _Columns(NamedTuple):
-    """By attribute: its ranks, its number of values, its kind, and its place in `codes` or -1."""
-
-    ranks: Ints
-    values: Ints
-    categorical: Flags
-    coded_at: Ints
 
 
 class NodeCases:
@@ -109,19 +101,23 @@ class NodeCases:
         self._tick = tick
         size = np.ones(len(rows)) if cases.count is None else cases.count.take(rows)
         actual = cases.stratum.take(rows).astype(np.int8)
-        self._path = [(ref(self.root), _Members(rows, actual, size))]
+        self._path = [(ref(self.root), Members(rows, actual, size))]
         few, values = attributes.have_few_values, np.array([*map(len, attributes.distinct)])
         column = np.where(few, few.cumsum() - 1, -1)
-        self._columns = _Columns(attributes.ranks, values, np.array(attributes.categorical), column)
+        self._columns = Columns(attributes.ranks, values, np.array(attributes.categorical), column)
+        self._room = make_room(int(values.max()), len(rows))
+        self._weighing = Weighing.of(cases.weight, int(values.max()), len(rows))
+        self._by_code = np.zeros((few.sum(), values[few].max(initial=0) + 1, 2))
         self._latest: tuple[ref[Node], int, Tally] | None = None
 
-    def _members(self, node: Node) -> _Members:
+    def _members(self, node: Node) -> Members:
         depth = depth_of(node.number)
         is_kept = depth < len(self._path) and self._path[depth][0]() is node
         if node.parent and node.split and not is_kept:
             above = self._members(node.parent)
-            own = np.flatnonzero(self._sends(node.split, node.number % 2, above.rows))
-            self._path[depth:] = [(ref(node), _Members._make(part.take(own) for part in above))]
+            own = self._sends(node.split, node.number % 2, above.rows).nonzero()[0]
+            members = Members(above.rows.take(own), above.actual.take(own), above.size.take(own))
+            self._path[depth:] = [(ref(node), members)]
         return self._path[depth][1]
 
     def _sends(self, split: Split, side: int, rows: Ints) -> Flags:
@@ -139,9 +135,9 @@ class NodeCases:
         members, distinct = self._members(node), self.attributes.distinct[attribute]
         rank, steps = self.attributes.ranks[attribute], STEPS_PER_VALUE * len(members.rows)
         if self.cases.weight is None:
-            room = _make_room(len(distinct), len(members.rows))
-            found = run_kernel(steps, _add_by_rank, rank, len(distinct), members, room)
-            running = room.running[: found + 1, None]
+            room = self._room
+            found = run_kernel(steps, add_by_rank, rank, len(distinct), members, room)
+            running = room.running[: found + 1, None].copy()
             tallied = Tally(distinct.take(room.rank[:found]), running, running)
         else:  # the engine also needs each value's cases in order of weight
             rows = members.rows[rank.take(members.rows) >= 0]
@@ -150,173 +146,44 @@ class NodeCases:
         self._latest = ref(node), attribute, tallied
         return tallied
 
-    def survey(self, node: Node) -> list[Survey]:
-        """Of each attribute."""
+    def survey(self, node: Node) -> Surveys:
+        """[attribute]."""
         members = self._members(node)
-        by_count = by_mass = by_square = self._compare(members)
+        surveys = self._compare(members)
         if self.cases.weight is not None:
             weight = self.cases.weight.take(members.rows)
             weight /= weight.max()
-            by_mass = self._compare(members._replace(size=members.size * weight))
-            by_square = self._compare(members._replace(size=members.size * weight**2))
-        surveys = []
-        for a, categorical in enumerate(self.attributes.categorical):
-            *count, _, smaller, values, commonest, evenest = by_count[a]
-            if self.cases.weight is not None:  # the best rule by count need not be the best
-                smaller = sum(count) / 2
-            sums = count, by_mass[a][:2], by_square[a][:2], by_mass[a][2]
-            surveys.append(Survey(*sums, int(values), commonest, evenest, smaller, categorical))
+            by_power = (members._replace(size=members.size * weight**power) for power in (1, 2))
+            weigh(surveys, *map(self._compare, by_power))
         return surveys
 
-    def _compare(self, members: _Members) -> list[list[float]]:
-        columns, codes = self._columns, self.attributes.codes
-        few, rows = self.attributes.have_few_values, len(members.rows)
-        by_code = np.zeros((codes.shape[1], columns.values[few].max(initial=0) + 1, 2))
-        run_kernel(rows * codes.shape[1], _add_by_code, codes, members, by_code)
-        self._tick(rows * codes.shape[1])
-        steps = 1 + STEPS_PER_VALUE * rows * float((~few).mean())
+    def sift(self, node: Node, surveys: Surveys, sieve: Sieve) -> Finding | None:
+        """Of the strongest attribute that waits in the node's surveys, and may pass."""
+        members, levels = self._members(node), self.attributes.levels
+        longest = STEPS_PER_VALUE * len(members.rows) * len(surveys)
+        tables = self._columns, levels, members, self._room, self._weighing
+        finding, tallied = run_kernel(longest, sift, surveys, sieve, *tables)
+        self._tick(_STEPS_PER_CALL + STEPS_PER_VALUE * len(members.rows) * tallied)
+        return finding if finding.attribute >= 0 else None
 
-        def compare(some: range) -> list[list[float]]:
-            room = _make_room(int(columns.values.max()), rows)
-            own = _Columns._make(part[some.start : some.stop] for part in columns)
-            found: list[list[float]] = run_kernel(
-                steps * len(some), _compare_classes, own, by_code, members, room
-            ).tolist()
-            self._tick(steps * len(some))
-            return found
+    def _compare(self, members: Members) -> Surveys:
+        columns, by_code, rows = self._columns, self._by_code, len(members.rows)
+        surveys, coded = np.zeros(len(columns.values), SURVEY), len(by_code)
+        by_code.fill(0)
+        run_kernel(rows * coded, add_by_code, self.attributes.codes, members, by_code)
+        steps = 1 + STEPS_PER_VALUE * rows * (len(surveys) - coded)
+        self._tick(_STEPS_PER_CALL + rows * coded + steps)
 
-        pieces = spans(len(few), steps, at_least=math.ceil(len(few) / CORES))
-        return [row for rows in ordered_map(compare, pieces) for row in rows]
+        def compare(columns: Columns, room: Room, surveys: Surveys) -> None:
+            run_kernel(steps, compare_classes, columns, by_code, members, room, surveys)
 
+        def compare_some(piece: range) -> None:
+            some, room = slice(piece.start, piece.stop), make_room(len(self._room.sums), rows)
+            compare(Columns._make(part[some] for part in columns), room, surveys[some])
 
-class _Room(NamedTuple):
-    """`sums[rank, class]` and the bits in `seen` are all 0 between uses.
-
-    The results are `rank[value]`, and `running[cut, class]`, the amount below each cut.
-    """
-
-    sums: Floats
-    seen: Ints
-    rank: Ints
-    running: Floats
-
-
-def _make_room(values: int, rows: int) -> _Room:
-    most, seen = min(values, rows), np.zeros(values // 64 + 1, np.int64)
-    return _Room(np.zeros((values, 2)), seen, np.empty(most, np.int32), np.empty((most + 1, 2)))
-
-
-def _count_trailing_zeros(_: Any, word: Any) -> Any:
-    """For kernels: the place of a word's lowest set bit, in one instruction."""
-
-    def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], context.get_constant(types.boolean, True))
-
-    return word(word), build
-
-
-_lowest_bit = intrinsic(_count_trailing_zeros)
-
-
-@kernel
-def _add_by_code(
-    codes: NDArray[np.uint8], members: _Members, sums: Floats, flag: CancelFlag
-) -> None:
-    """Adds the members to `sums[column of codes, code, class]`."""
-    rows, actual, size = members
-    for i in range(len(rows) if len(sums) else 0):
-        if is_cancelled(flag):
-            break
-        row, c, own = np.uint64(rows[i]), np.uint8(actual[i]), size[i]
-        for column in range(np.uint64(len(sums))):
-            sums[column, codes[row, column], c] += own
-
-
-@kernel
-def _add_by_rank(rank: Ints, ranks: int, members: _Members, room: _Room, flag: CancelFlag) -> int:
-    """Fills `room` from the members that have a `rank[row]`, which is below `ranks`.
-
-    Returns the number of values. Where the ranks are few, it is quicker to look at them all.
-    """
-    rows, actual, size = members
-    sums, seen = room.sums, room.seen
-    are_few = 4 * ranks < len(rows)
-    for start in range(0, len(rows), _ROWS_BETWEEN_CHECKS):
-        if is_cancelled(flag):
-            break
-        for i in range(np.uint64(start), np.uint64(min(start + _ROWS_BETWEEN_CHECKS, len(rows)))):
-            own = rank[np.uint64(rows[i])]
-            if own >= 0:
-                sums[np.uint32(own), np.uint8(actual[i])] += size[i]
-                if not are_few:
-                    seen[np.uint32(own >> 6)] |= 1 << (own & 63)
-    return _accumulate(ranks, are_few, room)
-
-
-@kernel
-def _accumulate(ranks: int, look_at_all: bool, room: _Room) -> int:
-    """Empties the room's `sums` into its results, and returns the number of values."""
-    sums, seen, found_rank, running = room
-    for k in range(ranks if look_at_all else 0):
-        seen[k >> 6] |= 1 << (k & 63)
-    found, first, second = np.uint64(0), 0.0, 0.0
-    running[0, 0] = running[0, 1] = 0.0
-    for word in range(ranks // 64 + 1):
-        bits, seen[word] = seen[word], 0
-        while bits:
-            at = np.uint64(64 * word + _lowest_bit(bits))
-            bits &= bits - 1
-            if sums[at, 0] + sums[at, 1] == 0:
-                continue
-            first, second = first + sums[at, 0], second + sums[at, 1]
-            sums[at, 0] = sums[at, 1] = 0.0
-            found_rank[found] = at
-            found += np.uint64(1)
-            running[found, 0], running[found, 1] = first, second
-    return int(np.int64(found))
-
-
-@kernel
-def _compare_classes(
-    columns: _Columns, by_code: Floats, members: _Members, room: _Room, flag: CancelFlag
-) -> Floats:
-    """[attribute, figure], of the two classes' distribution functions F and G over its values.
-
-    The figures are the classes' two totals, and `Survey`'s `distance`, `smaller_side`, `values`,
-    `commonest` and `evenest`. The distance is Kolmogorov's, max |F - G|, or for categories the
-    total variation distance.
-    """
-    ranks, distinct, categorical, coded_at = columns
-    figures, running = np.zeros((len(ranks), 7)), room.running
-    for a in range(len(ranks)):
-        if coded_at[a] < 0:
-            values = _add_by_rank(ranks[a], distinct[a], members, room, flag)
+        if steps < PIECE_STEPS:
+            compare(columns, self._room, surveys)
         else:
-            for k in range(distinct[a]):
-                for c in range(2):
-                    room.sums[k, c] = by_code[coded_at[a], k + 1, c]
-            values = _accumulate(distinct[a], True, room)
-        first, second = running[values, 0], running[values, 1]
-        if first == 0 or second == 0 or is_cancelled(flag):
-            continue
-        per_first, per_second, whole = 1 / first, 1 / second, first + second
-        gap = below = distance = commonest = evenest = smaller = for_first = for_second = 0.0
-        for k in range(1, values + 1):
-            next_gap = running[k, 0] * per_first - running[k, 1] * per_second
-            next_below = running[k, 0] + running[k, 1]
-            rise, size = next_gap - gap, next_below - below
-            gap, below = next_gap, next_below
-            commonest, evenest = max(commonest, size), max(evenest, below * (whole - below))
-            if categorical[a]:  # a category that favours neither class may go to either side
-                distance += abs(rise) / 2
-                for_first += size * (rise > -_NEAR_TIE)
-                for_second += size * (rise < _NEAR_TIE)
-                smaller = min(for_first, for_second)
-            elif abs(gap) > distance - _NEAR_TIE:
-                is_tie = abs(gap) < distance + _NEAR_TIE
-                smaller = max(min(below, whole - below), smaller * is_tie)
-                distance = max(distance, abs(gap))
-        own = figures[a]
-        own[0], own[1], own[2], own[3] = first, second, distance, smaller
-        own[4], own[5], own[6] = values, commonest / whole, evenest / whole / whole
-    return figures
+            each = math.ceil(len(surveys) / CORES)
+            run_each(compare_some, spans(len(surveys), steps / len(surveys), at_least=each))
+        return surveys

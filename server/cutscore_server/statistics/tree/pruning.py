@@ -1,26 +1,69 @@
 """Pruning: by Sidak's criterion, and then to the best subtree."""
 
+import math
 from collections.abc import Collection
+from functools import lru_cache
 
 import numpy as np
 
 from cutscore_server.statistics.oda.inference.multiplicity import sidak_level
 from cutscore_server.statistics.support.arrays import Floats, Ints
+from cutscore_server.statistics.support.lazy import lazy
 from cutscore_server.statistics.tree.procedure import Procedure
 from cutscore_server.statistics.tree.significance import is_below
-from cutscore_server.statistics.tree.tree import ROOT, Side, Tree, list_leaves, path_to
+from cutscore_server.statistics.tree.tree import ROOT, Figures, Side, Tree, list_leaves, path_to
 
 # A branch of up to 13 leaves has no more subtrees than this.
 MOST_SUBTREES = 200
 # So little that it only breaks ties, in favour of the smaller tree.
 _COST_OF_A_LEAF = 1e-13
+_BOUND_ERROR = 1e-6
+
+_sidak_level = lru_cache(maxsize=1024)(sidak_level)
 
 
-def prune(tree: Tree, procedure: Procedure) -> Tree:
-    """Forced splits stay, with those above them. The result is empty if the root fails."""
-    kept = {above for node in procedure.forced if node in tree for above in path_to(node)}
-    tree = _drop_not_significant(tree, procedure.prune_alpha or procedure.alpha, kept)
-    return _find_best_subtree(tree, procedure.prune_priors, kept) if len(tree) > 1 else tree
+class Pruning:
+    """Of one tree, done only as far as it takes to see that the tree can't win.
+
+    Forced splits stay, with those above them.
+    """
+
+    def __init__(self, tree: Tree, procedure: Procedure) -> None:
+        self._tree, self._procedure = tree, procedure
+        self._kept = {above for node in procedure.forced if node in tree for above in path_to(node)}
+        self._bound, self._is_tested = _bound_ess(tree), not procedure.prune
+
+    def may_reach(self, ess: float) -> bool:
+        """Whether the root stays, and the pruned tree may have this weighted ESS."""
+        if self._bound >= ess and not self._is_tested:
+            level = self._procedure.prune_alpha or self._procedure.alpha
+            self._tree = _drop_not_significant(self._tree, level, self._kept)
+            self._bound, self._is_tested = _bound_ess(self._tree), True
+        return self._bound >= ess and bool(self._tree)
+
+    @lazy
+    def result(self) -> tuple[Tree, Figures]:
+        """Of a tree that `may_reach` some ESS."""
+        tree, procedure = self._tree, self._procedure
+        if procedure.prune and len(tree) > 1:
+            tree = _find_best_subtree(tree, procedure.prune_priors, self._kept)
+        return tree, Figures.of(tree)
+
+
+def _bound_ess(tree: Tree) -> float:
+    """No subtree's ESS is higher: each error is taken as a share of its class at the root."""
+    if not tree:
+        return -math.inf
+    below, above = tree[ROOT].sides
+    worth = [1 / (below.mass[c] + above.mass[c]) for c in (0, 1)]
+    least: dict[int, float] = {}
+    for node, split in reversed(tree.items()):
+        errors = 0.0
+        for child, (predicted, _, mass) in enumerate(split.sides, 2 * node):
+            as_leaf = mass[1 - predicted] * worth[1 - predicted]
+            errors += min(as_leaf, least[child]) if child in least else as_leaf
+        least[node] = errors
+    return 100 * (1 - least[ROOT]) + _BOUND_ERROR
 
 
 def _drop_not_significant(tree: Tree, level: float, kept: Collection[int]) -> Tree:
@@ -29,18 +72,27 @@ def _drop_not_significant(tree: Tree, level: float, kept: Collection[int]) -> Tr
     While any fails, the failing split with the largest p goes, with all below it. Of equal p
     values the later node counts as the larger. One below the strictest level needs no closer look.
     """
-    while tree:
-        strictest = sidak_level(level, len(tree))
-        tests = {node: split.significance for node, split in tree.items() if split.significance}
-        doubtful = {node: t.p().value for node, t in tests.items() if not t.is_below(strictest)}
-        falling = sorted(doubtful, key=lambda node: (float(f"{doubtful[node]:.9e}"), node))[::-1]
-        for tests_left, failing in enumerate(falling, 1):
-            if not (failing in kept or is_below(doubtful[failing], sidak_level(level, tests_left))):
-                tree = {node: split for node, split in tree.items() if failing not in path_to(node)}
-                break
-        else:
-            break
+    tree, strictest = dict(tree), _sidak_level(level, len(tree))
+    tests = {node: split.significance for node, split in tree.items() if split.significance}
+    doubtful = {node: t.p().value for node, t in tests.items() if not t.is_below(strictest)}
+    rising = sorted(doubtful, key=lambda node: (float(f"{doubtful[node]:.9e}"), node))
+    passed: list[int] = []
+    while rising:
+        node = rising.pop()
+        if node not in tree or tests[node].is_below(_sidak_level(level, len(tree))):
+            continue
+        if node in kept or is_below(doubtful[node], _sidak_level(level, len(passed) + 1)):
+            passed.append(node)
+        else:  # the levels of those that have passed can only rise
+            _cut_off(tree, node)
+            passed = [other for other in passed if other in tree]
     return tree
+
+
+def _cut_off(tree: Tree, node: int) -> None:
+    if tree.pop(node, None):
+        _cut_off(tree, 2 * node)
+        _cut_off(tree, 2 * node + 1)
 
 
 def _sum_up(leaf: Side, priors: bool) -> list[float]:

@@ -6,6 +6,7 @@ leave-one-out. No second-best cut is tried. Attributes are fitted and tested onl
 ranking as is asked for. `min_leaf` only filters, so all that is found is kept for other trees.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -13,23 +14,29 @@ from functools import partial
 from itertools import count
 from typing import NamedTuple
 
+import numpy as np
+
 from cutscore_server.statistics.oda.inference.exact import fisher_p
 from cutscore_server.statistics.oda.leave_one_out.classify import leave_one_out
 from cutscore_server.statistics.oda.performance import ROUNDING, Confusion
 from cutscore_server.statistics.oda.problem import Objective, Problem
+from cutscore_server.statistics.oda.rule import Rule, midpoint
 from cutscore_server.statistics.oda.rule_space import RuleSpace
-from cutscore_server.statistics.oda.search.best_rule import Fit, fit
+from cutscore_server.statistics.oda.search.best_rule import fit
 from cutscore_server.statistics.oda.summaries import two_class_p
 from cutscore_server.statistics.oda.work import Tick
 from cutscore_server.statistics.support.lazy import lazy
 from cutscore_server.statistics.tree.nodes import Node, NodeCases
 from cutscore_server.statistics.tree.procedure import Procedure
-from cutscore_server.statistics.tree.significance import PValue, Significance, Survey, is_below
-from cutscore_server.statistics.tree.tree import Split, depth_of, tabulate, weighted_ess
+from cutscore_server.statistics.tree.sifting import STABLE, UNSTABLE, Finding, Sieve
+from cutscore_server.statistics.tree.significance import PValue, Significance, is_below
+from cutscore_server.statistics.tree.survey import Survey, Surveys, ceiling, variance_by_signs
+from cutscore_server.statistics.tree.tree import Side, Split, depth_of, tabulate, weighted_ess
 
 # A survey's sums are plain ones, so its bound on ESS is off by less than this.
 _SURVEY_ERROR = 1e-6
-_STEPS_PER_CANDIDATE = 3e5  # mostly in Python
+_STEPS_PER_SEARCH = 2e5  # mostly in Python
+_BOTH_SIDES = np.arange(2)
 
 
 class Fault(Enum):
@@ -48,27 +55,46 @@ class Rejection(NamedTuple):
 
 @dataclass(eq=False)
 class _Candidate:
-    """`trained` is dropped once leave-one-out is run. `fault` is then what that found."""
+    """`stability` is what sifting found."""
 
     split: Split
     test: Significance
     weighted_ess: float
-    trained: Fit | None
-    fault: Fault | None = None
+    stability: int
 
-    def has_small_side(self, min_leaf: int) -> bool:
-        return min(side.cases for side in self.split.sides) < min_leaf
+    def find_fault(self, min_leaf: int) -> Fault | None:
+        return Fault.SMALL_SIDE if self.split.smaller_side < min_leaf else self._left_out_fault
 
     @lazy
     def is_significant(self) -> bool:
         return self.test.is_below(self.test.procedure.alpha)
 
+    @lazy
+    def _left_out_fault(self) -> Fault | None:
+        """The rule is fitted again, since a fit has a score for every cut, too many to keep."""
+        stable, level = self.test.procedure.stable, self.test.procedure.loo_alpha
+        if stable and self.stability == UNSTABLE:
+            return Fault.UNSTABLE
+        if not level and (not stable or self.stability == STABLE):
+            return None
+        problem, tick = self.test.pose(), self.test.tick
+        tick(2 * _STEPS_PER_SEARCH)
+        trained = fit(problem, tick, count_ties=False)
+        assert trained is not None
+        predicted = leave_one_out(problem, trained, tick).predicted
+        confusion = Confusion.of_cells(problem.tally.cells, predicted, 1, 2)
+        if stable and abs(weighted_ess(confusion) - self.weighted_ess) > ROUNDING:
+            return Fault.UNSTABLE
+        if level and not is_below(two_class_p(confusion.count[0]), level):
+            return Fault.LOO_NOT_SIGNIFICANT
+        return None
+
 
 @dataclass
 class _Ranking:
-    """Attributes go from `waiting`, whose last has the highest bound, to `fitted`, to `ranked`."""
+    """Attributes go from waiting in the `surveys`, to `fitted`, to `ranked`."""
 
-    waiting: list[tuple[int, Survey]]
+    surveys: Surveys
     fitted: list[_Candidate] = field(default_factory=list)
     ranked: list[_Candidate] = field(default_factory=list)
 
@@ -84,8 +110,6 @@ class Splitter:
     def __init__(self, cases: NodeCases, procedure: Procedure, tick: Tick) -> None:
         self._cases, self._procedure, self._tick = cases, procedure, tick
         self._rankings: dict[Node, _Ranking] = {}
-        # For each `Survey.margins`, the greatest distance known not to be significant.
-        self._too_weak: dict[tuple[float, ...], float] = {}
 
     def find_passing(self, node: Node, min_leaf: int) -> Iterator[Split]:
         """In order of weighted ESS, with the earlier attribute first in a tie."""
@@ -106,112 +130,87 @@ class Splitter:
         for candidate in self._rank(root, min_leaf):
             if self._passes(root, candidate, min_leaf):
                 break
-            if candidate.is_significant and (fault := self._find_fault(candidate, min_leaf)):
-                rejected.append(Rejection(candidate.split.attribute, candidate.weighted_ess, fault))
+            if candidate.is_significant and (fault := candidate.find_fault(min_leaf)):
+                ess = weighted_ess(tabulate(candidate.split.sides))
+                rejected.append(Rejection(candidate.split.attribute, ess, fault))
         return rejected
 
     def _rank(self, node: Node, min_leaf: int) -> Iterator[_Candidate]:
-        if node not in self._rankings:
-            forced = self._procedure.forced.get(node.number)
-            waiting = [
-                (attribute, survey)
-                for attribute, survey in enumerate(self._cases.survey(node))
-                if survey.values > 1 and forced in (None, attribute)
-            ]
-            self._rankings[node] = _Ranking(sorted(waiting, key=lambda pair: pair[1].distance))
-        ranking = self._rankings[node]
+        if (ranking := self._rankings.get(node)) is None:
+            ranking = self._rankings[node] = _Ranking(self._cases.survey(node))
+            if (forced := self._procedure.forced.get(node.number)) is not None:
+                ranking.surveys["waits"] &= np.arange(len(ranking.surveys)) == forced
         for place in count():
             if place == len(ranking.ranked) and not self._rank_one_more(node, ranking, min_leaf):
                 return
             yield ranking.ranked[place]
 
-    def _could_pass(self, node: Node, survey: Survey, min_leaf: int) -> bool:
-        """By the survey alone. The root keeps a small side, which may be why there is no tree."""
-        procedure = self._procedure
-        if node.parent and survey.smaller_side < min_leaf:
-            return False
-        if node.number in procedure.forced or procedure.per_case or self._takes_fisher(survey):
-            return True
-        return survey.floor() < procedure.alpha
-
-    def _takes_fisher(self, survey: Survey) -> bool:
-        return self._procedure.fisher and survey.categorical and survey.values == 2
-
     def _rank_one_more(self, node: Node, ranking: _Ranking, min_leaf: int) -> bool:
         """Fits attributes until none that waits could match the best of those fitted."""
-        waiting, fitted = ranking.waiting, ranking.fitted
-        best = max((candidate.weighted_ess for candidate in fitted), default=-float("inf"))
-        while waiting and 100 * waiting[-1][1].distance + _SURVEY_ERROR >= best:
-            attribute, survey = waiting.pop()
-            if not self._could_pass(node, survey, min_leaf):
-                continue
-            if candidate := self._fit(node, attribute, survey):
+        surveys, fitted = ranking.surveys, ranking.fitted
+        best = max([candidate.weighted_ess for candidate in fitted], default=-math.inf)
+        while finding := self._cases.sift(node, surveys, self._make_sieve(node, min_leaf, best)):
+            if candidate := self._fit(node, finding, surveys):
                 fitted.append(candidate)
                 best = max(best, candidate.weighted_ess)
         if not fitted:
             return False
-        tied = (candidate for candidate in fitted if candidate.weighted_ess >= best - ROUNDING)
+        tied = [candidate for candidate in fitted if candidate.weighted_ess >= best - ROUNDING]
         ranking.ranked.append(min(tied, key=lambda candidate: candidate.split.attribute))
         fitted.remove(ranking.ranked[-1])
         return True
 
-    def _fit(self, node: Node, attribute: int, survey: Survey) -> _Candidate | None:
-        """None if there is no rule, or if a cheap test rules it out first, as it does most."""
-        procedure, weighted = self._procedure, self._cases.cases.weight is not None
-        is_plain = not (weighted or node.number in procedure.forced or self._takes_fisher(survey))
-        if (
-            is_plain
-            and survey.margins
-            and survey.distance <= self._too_weak.get(survey.margins, -1)
-        ):
-            return None
-        pose = partial(_pose, self._cases, node, attribute, procedure.per_case)
-        ceiling = 1.0 if procedure.per_case else survey.ceiling(pose().tally if weighted else None)
-        # Without weights, the survey's distance gives the best score.
-        test = Significance(pose, (1 + survey.distance) / 2, ceiling, procedure, self._tick)
-        self._tick(_STEPS_PER_CANDIDATE)
-        if is_plain and test.is_quickly_above(procedure.alpha):
-            self._too_weak[survey.margins] = survey.distance
-            return None
-        problem = pose()
+    def _make_sieve(self, node: Node, min_leaf: int, ess: float) -> Sieve:
+        """The root keeps every significant rule, whose fault may be why there is no tree."""
+        procedure, is_root = self._procedure, node.parent is None
+        return Sieve(
+            (ess - _SURVEY_ERROR) / 100,
+            0 if is_root else min_leaf,
+            procedure.alpha,
+            not (procedure.per_case or node.number in procedure.forced),
+            procedure.fisher,
+            procedure.stable,
+            is_root,
+        )
+
+    def _fit(self, node: Node, finding: Finding, surveys: Surveys) -> _Candidate | None:
+        """None if there is no rule. UniODA searches for any that sifting did not find."""
+        a, procedure = finding.attribute, self._procedure
+        pose = partial(_pose, self._cases, node, a, procedure.per_case)
+        known = None if math.isnan(finding.p) else PValue(finding.p, "exact")
+        score = (1 + abs(finding.gap)) / 2
+        test = Significance(pose, score, finding.ceiling, procedure, self._tick, known)
+        if math.isnan(finding.gap):
+            return self._search(finding, surveys[a], test)
+        categorical, first = self._cases.attributes.categorical[a], int(finding.gap < 0)
+        points = finding.beside if categorical else [midpoint(*finding.beside)]
+        below, above = finding.below, finding.above
+        sides = Side(first, below, below), Side(1 - first, above, above)
+        split = Split(a, Rule(np.array(points), _BOTH_SIDES, categorical), sides, test)
+        return _Candidate(split, test, 100 * abs(finding.gap), finding.stability)
+
+    def _search(self, finding: Finding, survey: Survey, test: Significance) -> _Candidate | None:
+        problem, procedure = test.pose(), self._procedure
+        self._tick(_STEPS_PER_SEARCH)
         if (trained := fit(problem, self._tick, count_ties=False)) is None:
             return None
         test.score, rule = trained.score, trained.rule
-        split = Split.of(attribute, rule, int(rule.labels[0])).fill(problem.tally, test)
+        split = Split.of(finding.attribute, rule, int(rule.labels[0])).fill(problem.tally, test)
         confusion = tabulate(split.sides)
-        if self._takes_fisher(survey):
+        if procedure.fisher and rule.categorical and problem.values == 2:
             table = confusion.count[0, :, :2]
-            one_sided = min(fisher_p(table), fisher_p(table[:, ::-1]))
-            test.set_p(PValue(min(1.0, 2 * one_sided), "fisher"))
-        return _Candidate(split, test, weighted_ess(confusion), trained)
+            test.ceiling = min(1.0, 2 * min(fisher_p(table), fisher_p(table[:, ::-1])))
+            test.known = PValue(test.ceiling, "fisher")
+        elif problem.tally.weighted and not procedure.per_case:
+            test.ceiling = ceiling(survey, variance_by_signs(survey, problem.tally))
+        return _Candidate(split, test, weighted_ess(confusion), finding.stability)
 
     def _passes(self, node: Node, candidate: _Candidate, min_leaf: int) -> bool:
         """The p is the dearest test, but for categories, whose ties can slow leave-one-out."""
-        if node.parent and candidate.has_small_side(min_leaf):
-            candidate.trained = None  # it has a score for every cut, and will not be needed
+        if candidate.split.smaller_side < min_leaf:
+            return False
         if node.number in self._procedure.forced:
-            return not candidate.has_small_side(min_leaf)
-        if candidate.split.rule.categorical and not candidate.has_small_side(min_leaf):
-            return candidate.is_significant and not self._find_fault(candidate, min_leaf)
-        return not self._find_fault(candidate, min_leaf) and candidate.is_significant
-
-    def _find_fault(self, candidate: _Candidate, min_leaf: int) -> Fault | None:
-        if candidate.has_small_side(min_leaf):
-            return Fault.SMALL_SIDE
-        if trained := candidate.trained:
-            candidate.trained = None
-            candidate.fault = self._leave_one_out(candidate, trained)
-        return candidate.fault
-
-    def _leave_one_out(self, candidate: _Candidate, trained: Fit) -> Fault | None:
-        stable, level = self._procedure.stable, self._procedure.loo_alpha
-        if not (stable or level):
-            return None
-        problem, ess = candidate.test.pose(), candidate.weighted_ess
-        predicted = leave_one_out(problem, trained, self._tick).predicted
-        confusion = Confusion.of_cells(problem.tally.cells, predicted, 1, 2)
-        if stable and abs(weighted_ess(confusion) - ess) > ROUNDING:
-            return Fault.UNSTABLE
-        if level and not is_below(two_class_p(confusion.count[0]), level):
-            return Fault.LOO_NOT_SIGNIFICANT
-        return None
+            return True
+        if candidate.split.rule.categorical and candidate.stability != UNSTABLE:
+            return candidate.is_significant and not candidate.find_fault(min_leaf)
+        return not candidate.find_fault(min_leaf) and candidate.is_significant

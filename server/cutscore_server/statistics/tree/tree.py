@@ -10,6 +10,7 @@ from cutscore_server.statistics.oda.performance import Confusion, Performance, d
 from cutscore_server.statistics.oda.rule import Rule
 from cutscore_server.statistics.oda.tally import Cases, Tally, tally
 from cutscore_server.statistics.support.arrays import Flags, Floats, Ints
+from cutscore_server.statistics.support.lazy import lazy
 from cutscore_server.statistics.support.stopping import checkpoint
 from cutscore_server.statistics.tree.significance import Significance
 
@@ -44,6 +45,10 @@ class Split:
         """From a rule whose labels are classes. Side 0 is the one that predicts class `first`."""
         by_side = Rule(rule.points, rule.labels ^ first, rule.categorical)
         return Split(attribute, by_side, (Side(first), Side(1 - first)))
+
+    @lazy
+    def smaller_side(self) -> int:
+        return min(self.sides[0].cases, self.sides[1].cases)
 
     def sends(self, values: Floats, side: int) -> Flags:
         """Marks the values that go to one side. A comparison is much quicker than `predict`."""
