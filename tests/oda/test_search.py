@@ -147,13 +147,15 @@ def test_leave_one_out_equals_refitting_every_fold(seed, monkeypatch):
     assert by_case(problem, predicted, cases, setup) == expected
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_leave_one_out_in_hundreds_of_groups_equals_searching_every_fold(seed, monkeypatch):
-    draw, classes, groups = np.random.default_rng(seed), 2 + (seed > 5), 300
+@pytest.mark.parametrize("seed", range(12))
+def test_leave_one_out_in_many_groups_equals_searching_every_fold(seed, monkeypatch):
+    """A weak effect leaves a host of rules tied at chance, each with its cuts in the tails."""
+    draw, classes = np.random.default_rng(seed), 2 + (seed > 5) + (seed > 9)
+    groups, step = (300, 1) if seed < 8 else (30, 0.4)
     places = np.arange(groups * classes * 8)
     actual, group = places % classes, places // classes % groups
-    values = draw.normal(actual * [0.3, 2.5][seed % 2]).round()
-    weight = draw.integers(1, 2 + seed % 3, len(places))
+    values = (draw.normal(actual * [0.3, 2.5][seed % 2]) / step).round()
+    weight = draw.integers(1, 2 + seed % 3, len(places)) ** (1 if seed < 8 else 3)
     cases = list(map(Case, *(part.tolist() for part in (values, actual, weight, group))))
     make = twins.clinical_problem if seed < 4 else twins.random_problem
     setup = make(seed, classes=classes, groups=groups, categorical=False, criteria=())[1]

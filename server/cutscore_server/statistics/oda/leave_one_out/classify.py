@@ -52,11 +52,11 @@ def leave_one_out(problem: Problem, trained: Fit, tick: Tick = ignore_steps) -> 
     # The shortlist of cuts relies on the trained rule still being a rule in the fold.
     lone = np.zeros(0, np.int64) if trained.through is None else _lone_cases(problem, trained.rule)
     folds.search_again(lone, None)
-    class_of = cells.stratum % problem.tally.classes if problem.tally.groups > 1 else cells.stratum
-    for actual in range(problem.tally.classes):
-        members = class_of == actual
-        members[lone] = False
-        folds.settle(np.flatnonzero(members), actual)
+    # The shortcut takes one class at a time, and contenders serve them all at once.
+    part = np.zeros_like(cells.stratum) if problem.branches else cells.stratum.copy()
+    part[lone] = -1
+    for number in range(part.max() + 1):
+        folds.settle(np.flatnonzero(part == number))
     return LeaveOneOut(folds.predicted, folds.ties_settled)
 
 
@@ -83,21 +83,21 @@ class _Folds:
         self.predicted = np.full(len(self._cells.value), UNSETTLED)
         self.ties_settled = True
 
-    def settle(self, chosen: Ints, actual: int) -> None:
-        """Tries the shortcut on folds of one class, and on those left again in halves by weight."""
+    def settle(self, chosen: Ints) -> None:
+        """Tries to spare these folds their searches, and those left again in halves by weight."""
         if len(chosen) == 0:
             return
         cells = self._cells.take(chosen)
         lightest, heaviest = float(cells.weight.min()), float(cells.weight.max())
-        cuts = self._shortlist(actual, heaviest)
-        search, folds = self._on_blocks(cells, cuts)
-        predicted, typical = np.full(len(chosen), UNSETTLED), lightest
-        if lightest < heaviest:
-            typical = float(np.median(cells.weight))
+        predicted, cuts = np.full(len(chosen), UNSETTLED), None
         if self._problem.branches:
-            longest = search.steps * len(chosen)
-            run_kernel(longest, settle_by_contenders, search, folds, actual, predicted)
+            search = self._full_search
+            run_kernel(search.steps * len(chosen), settle_by_contenders, search, cells, predicted)
         else:
+            actual = int(cells.stratum[0])
+            cuts = self._shortlist(actual, heaviest)
+            search, folds = self._on_blocks(cells, cuts)
+            typical = float(np.median(cells.weight)) if lightest < heaviest else lightest
             run_kernel(2 * search.steps, settle_folds, search, folds, actual, typical, predicted)
         self._tick(2 * search.steps)
         self.predicted[chosen] = predicted
@@ -108,8 +108,8 @@ class _Folds:
         weight = self._cells.weight[left]
         light = weight < np.median(weight)
         light = light if light.any() else weight == weight.min()
-        self.settle(left[light], actual)
-        self.settle(left[~light], actual)
+        self.settle(left[light])
+        self.settle(left[~light])
 
     def search_again(self, chosen: Ints, cuts: Ints | None) -> None:
         """Searches again for each fold. Those alike in block, stratum and weight share a search."""

@@ -1,8 +1,9 @@
 """Settles most leave-one-out folds where there are groups or a bound. It is our own.
 
-Leaving a case out changes one group's sums, and by little. So only rules that are nearly the best,
-and nearly meet any bound, can be the best in a fold. These contenders are listed once, each with
-its score in its worst two groups. A fold then needs only their scores in its own group.
+Leaving a case out changes one group's sums, and by little. So a rule can reach some floor in a fold
+only if it does on all the cases in every other group, and nearly does in that one. These contenders
+are listed once, each with its score in its worst two groups. A fold then needs only their scores in
+its own group.
 """
 
 from typing import NamedTuple
@@ -13,7 +14,12 @@ from cutscore_server.statistics.oda.leave_one_out import refit
 from cutscore_server.statistics.oda.leave_one_out.refit import UNSETTLED, FoldSearch
 from cutscore_server.statistics.oda.problem import UNBOUNDED, mass_needed, scales, top_score
 from cutscore_server.statistics.oda.rule import UNCLASSIFIED
-from cutscore_server.statistics.oda.search.branch_and_bound import find_bounds, list_rules, optimum
+from cutscore_server.statistics.oda.search.branch_and_bound import (
+    Bounds,
+    find_bounds,
+    list_rules,
+    optimum,
+)
 from cutscore_server.statistics.oda.search.dynamic_program import cases_between
 from cutscore_server.statistics.oda.tally import TallyCells
 from cutscore_server.statistics.support.arrays import Floats, Ints
@@ -22,19 +28,21 @@ from cutscore_server.statistics.support.stopping import CancelFlag, is_cancelled
 
 _STEPS_PER_SEGMENT = 3.0
 _MOST_SEGMENTS = 4_000_000
-_MANY_GROUPS = 300
-_NO_LOSS, _WHOLE_LOSS = 0.0, 1.0
+# The shares of the most that a fold can lose, by which the floor is lowered in turn.
+_LOSSES = (0.0, 1 / 64, 1 / 16, 1 / 4, 1.0)
+_STEPS_WORTH_TURNS = 1e7
 
 
 class _Contenders(NamedTuple):
-    """`rules[rule, end or class, segment]`, and how each does on all the cases.
+    """`rules[rule, end or class, segment]` in order of their cuts, and how each does on all cases.
 
-    It scores `lowest[rule, 0]` in the group `worst[rule]`, and `lowest[rule, 1]` in the next worst.
-    It gets `met[rule]` of the bounded class's mass right, and predicts each class for
-    `excess[rule, class]` more cases than it has.
+    Rules with the same cuts have the same `rank[rule]`. One scores `lowest[rule, 0]` in the group
+    `worst[rule]`, and `lowest[rule, 1]` in the next worst. It gets `met[rule]` of the bounded
+    class's mass right, and predicts each class for `excess[rule, class]` more cases than it has.
     """
 
     rules: Ints
+    rank: Ints
     worst: Ints
     lowest: Floats
     met: Floats
@@ -43,59 +51,116 @@ class _Contenders(NamedTuple):
 
 @kernel
 def settle_by_contenders(
-    search: FoldSearch, folds: TallyCells, actual: int, predicted: Ints, flag: CancelFlag
+    search: FoldSearch, folds: TallyCells, predicted: Ints, flag: CancelFlag
 ) -> None:
-    """Sets `predicted[fold]` for the folds of class `actual` that need no search of their own.
+    """Sets `predicted[fold]` for the folds that need no search of their own.
 
-    Ties are broken as `ties` breaks them, but the caller's own criteria are left to `refit`.
-
-    With many groups, most folds are in a group that does not hold the best rule back, and so still
-    reach the optimum. Those are settled first. The rest are in few groups, and have few contenders.
+    Most folds lose little or nothing, and a high floor has few contenders. So in a large search the
+    floor starts at the optimum, and is lowered only for the groups whose folds are still open.
     """
-    if search.blocks.mass.shape[1] >= _MANY_GROUPS:
-        _settle(search, folds, actual, predicted, _NO_LOSS, flag)
-    _settle(search, folds, actual, predicted, _WHOLE_LOSS, flag)
+    size, mass, scoring = search.blocks.size, search.blocks.mass, search.scoring
+    scale = scales(size[-1], mass[-1], scoring)
+    bounds = find_bounds(size, mass, scale, search.graph, scoring, flag)
+    room = mass.shape[2] if search.graph.ordered else len(mass) - 1
+    for loss in _LOSSES:
+        if loss < 1 and search.steps * len(predicted) < _STEPS_WORTH_TURNS:
+            continue
+        unsettled = np.flatnonzero((predicted == UNSETTLED) & (folds.size > 0))
+        if len(unsettled) == 0 or is_cancelled(flag):
+            return
+        floor = _allow_for_folds(search, bounds, folds, unsettled, loss)
+        # A contender is scored in every group and every fold. Past this many, searching is quicker.
+        steps = search.steps * len(unsettled) / (len(unsettled) + len(scale))
+        most = int(min(steps / _STEPS_PER_SEGMENT, _MOST_SEGMENTS) / room)
+        rules = np.empty((most, 2, room), np.int64)
+        lower = floor - 4 * scoring.precision * top_score(mass[-1], scale)
+        found = list_rules(bounds, lower, most, rules) if floor > -np.inf else most
+        if found in (0, most):
+            return
+        contenders = _measure(search, _sort_by_cuts(rules[:found]), scale, flag)
+        _settle(search, contenders, floor, folds, unsettled, predicted, flag)
+
+
+@kernel
+def _allow_for_folds(
+    search: FoldSearch, bounds: Bounds, folds: TallyCells, chosen: Ints, loss: float
+) -> float:
+    """Sets each row's `bounds.slack` to the most that it can gain in the chosen folds.
+
+    Returns a floor: the optimum if every row lost the share `loss` of the most that it can.
+    """
+    size, mass, scoring = search.blocks.size, search.blocks.mass, search.scoring
+    groups, classes = mass.shape[1], mass.shape[2]
+    heaviest = np.zeros(groups * classes)
+    for fold in chosen:
+        heaviest[folds.stratum[fold]] = max(heaviest[folds.stratum[fold]], folds.weight[fold])
+    lost, gained = np.zeros(len(bounds.base)), bounds.slack
+    gained[:] = 0.0
+    for stratum, weight in enumerate(heaviest):
+        g, actual = divmod(stratum, classes)
+        if weight == 0 or size[-1, g, actual] == 1:
+            continue
+        after, gain = _scale_without(search, g, actual, weight), 0.0
+        for c in range(classes):
+            gain += (after[0, c] - bounds.scale[g, c]) * mass[-1, g, c]
+        lost[g], gained[g] = max(lost[g], after[0, actual] * weight), max(gained[g], gain)
+        if actual == scoring.bounded:
+            lost[groups + g] = (1 - scoring.least) * weight
+            gained[groups + g] = scoring.least * weight * (1 + scoring.precision)
+    base, none = bounds.base - loss * lost, np.zeros(len(lost))
+    return optimum(Bounds(*bounds[:5], base, none, bounds.queue))
 
 
 @kernel
 def _settle(
     search: FoldSearch,
+    contenders: _Contenders,
+    floor: float,
     folds: TallyCells,
-    actual: int,
+    chosen: Ints,
     predicted: Ints,
-    loss: float,
     flag: CancelFlag,
 ) -> None:
-    """Settles the open folds whose best rule reaches the floor of `_list_contenders`."""
+    """Settles the chosen folds whose best rule reaches the floor.
+
+    Ties are broken as `ties` breaks them, but the caller's own criteria are left to `refit`.
+    """
     size, mass, scoring = search.blocks.size, search.blocks.mass, search.scoring
-    classes, bounded = mass.shape[2], scoring.bounded
-    contenders, floor = _list_contenders(search, folds, actual, predicted, loss, flag)
-    rules = contenders.rules
-    # No fold lifts a rule above its second worst group, so in this order the rest can be skipped.
-    likeliest = np.argsort(-contenders.lowest[:, 1])
+    groups, classes, bounded = mass.shape[1], mass.shape[2], scoring.bounded
+    rules, rank, worst, lowest = contenders[:4]
+    # No rule scores more in a group's folds than it does in the other groups.
+    ceiling = np.full(groups, lowest[:, 0].max())
+    for r in range(len(rules)):
+        ceiling[worst[r]] = max(ceiling[worst[r]], lowest[r, 1])
     has_criteria = len(scoring.criteria) > (bounded != UNBOUNDED)
-    scale, tolerance, scaled_for = np.zeros((1, classes)), 0.0, (-1, 0.0)
-    for fold in range(len(predicted)):
-        g, own = divmod(folds.stratum[fold], classes)
-        k, weight = folds.value[fold], folds.weight[fold]
-        if own != actual or folds.size[fold] == 0 or is_cancelled(flag):
-            continue
-        if predicted[fold] != UNSETTLED:
-            continue
+    # [stratum]: its latest fold's weight, with that fold's scale and tolerance.
+    latest, tolerances = np.zeros(groups * classes), np.zeros(groups * classes)
+    scale = np.zeros((groups * classes, classes))
+    for fold in chosen:
+        if is_cancelled(flag):
+            return
+        k, s, weight = folds.value[fold], folds.stratum[fold], folds.weight[fold]
+        g, actual = divmod(s, classes)
         removal = search.removal[k]
         if removal == refit.VANISHES or size[-1, g, actual] == 1:
             predicted[fold] = UNCLASSIFIED
             continue
-        if scaled_for != (g, weight):
-            scale, scaled_for = _scale_without(search, g, actual, weight), (g, weight)
-            tolerance = scoring.precision * top_score(mass[-1, g : g + 1], scale)
+        if latest[s] != weight:
+            after, latest[s] = _scale_without(search, g, actual, weight), weight
+            tolerances[s] = scoring.precision * top_score(mass[-1, g : g + 1], after)
+            for c in range(classes):
+                scale[s, c] = after[0, c]
+        tolerance = tolerances[s]
         needed = mass_needed(mass[-1, g, bounded] - weight * (actual == bounded), scoring.least)
         top, leader, answer, disputed = floor, -1, UNSETTLED, False
-        for r in likeliest:
-            if contenders.lowest[r, 1] < top - tolerance:
+        for r in range(len(rules)):
+            least = top - tolerance
+            if leader >= 0 and rank[r] > rank[leader] and len(scoring.criteria) == 0:
+                least = top + tolerance  # it would lose a tie
+            if ceiling[g] < least:
                 break
-            elsewhere = contenders.lowest[r, int(contenders.worst[r] == g)]
-            if elsewhere < top - tolerance:
+            elsewhere = lowest[r, int(worst[r] == g)]
+            if elsewhere < least:
                 continue
             score, met, start, label = 0.0, 0.0, 0, UNSETTLED
             for d in range(rules.shape[2]):
@@ -110,11 +175,9 @@ def _settle(
                         score = -np.inf
                     if search.graph.needs_case and c == actual:
                         score = score if cases_between(size, start, end, c) > 1 else -np.inf
-                score, met, start = score + right * scale[0, c], met + right * (c == bounded), end
-                if end == len(mass) - 1:
-                    break
+                score, met, start = score + right * scale[s, c], met + right * (c == bounded), end
             score = min(score, elsewhere)
-            if score < top - tolerance or (bounded != UNBOUNDED and met < needed):
+            if score < least or (bounded != UNBOUNDED and met < needed):
                 continue
             if leader < 0 or score > top + tolerance:
                 top, leader, answer, disputed = score, r, label, False
@@ -137,67 +200,23 @@ def _scale_without(search: FoldSearch, group: int, actual: int, weight: float) -
 
 
 @kernel
-def _list_contenders(
-    search: FoldSearch,
-    folds: TallyCells,
-    actual: int,
-    predicted: Ints,
-    loss: float,
-    flag: CancelFlag,
-) -> tuple[_Contenders, float]:
-    """Every rule that can reach some floor in an open fold of this class, and that floor.
-
-    The floor is the optimum if every row lost the share `loss` of the most that it can in a fold.
-    The rules are those that reach it if every row gains the most. None is listed if searching would
-    be quicker.
-    """
-    size, mass, scoring = search.blocks.size, search.blocks.mass, search.scoring
-    groups, classes = mass.shape[1], mass.shape[2]
-    scale = scales(size[-1], mass[-1], scoring)
-    bounds = find_bounds(size, mass, scale, search.graph, scoring, flag)
-    heaviest, swing = np.zeros(groups), np.zeros(len(bounds.base))
-    for fold in range(len(folds.stratum)):
-        g, own = divmod(folds.stratum[fold], classes)
-        if own == actual and size[-1, g, actual] > 1 and predicted[fold] == UNSETTLED:
-            heaviest[g] = max(heaviest[g], folds.weight[fold])
-    for g in range(groups):
-        if heaviest[g] == 0:
-            continue
-        after = _scale_without(search, g, actual, heaviest[g])
-        swing[g] = loss * after[0, actual] * heaviest[g]
-        bounds.base[g] -= swing[g]
-        for c in range(classes):
-            swing[g] += (after[0, c] - scale[g, c]) * mass[-1, g, c]
-        if actual == scoring.bounded:
-            lost = loss * (1 - scoring.least) * heaviest[g]
-            swing[groups + g] = lost + scoring.least * heaviest[g]
-            bounds.base[groups + g] -= lost
-    floor = -np.inf if is_cancelled(flag) else optimum(bounds)
-    for row in range(len(swing)):
-        bounds.base[row] += swing[row] * (1 + scoring.precision)
-    room = classes if search.graph.ordered else len(mass) - 1
-    most = int(min(search.steps / _STEPS_PER_SEGMENT, _MOST_SEGMENTS) / room)
-    lower = floor - 4 * scoring.precision * top_score(mass[-1], scale)
-    rules = np.zeros((0, 2, room), np.int64)
-    found = list_rules(bounds, lower, most, rules) if floor > -np.inf else most
-    if found < most:
-        rules = np.zeros((found, 2, room), np.int64)
-        list_rules(bounds, lower, found, rules)
-    return _measure(search, rules, lower, flag), floor
+def _sort_by_cuts(rules: Ints) -> Ints:
+    """By the first cut, then the second and so on. Rules with the same cuts keep their order."""
+    for d in range(rules.shape[2] - 2, -1, -1):
+        rules = rules[np.argsort(rules[:, 0, d], kind="mergesort")]
+    return rules
 
 
 @kernel
-def _measure(search: FoldSearch, rules: Ints, floor: float, flag: CancelFlag) -> _Contenders:
-    """A rule scores minus infinity in a group where it misses the bound.
-
-    One that is below the floor in two groups can win no fold, and is measured no further.
-    """
+def _measure(search: FoldSearch, rules: Ints, scale: Floats, flag: CancelFlag) -> _Contenders:
+    """A rule scores minus infinity in a group where it misses the bound."""
     size, mass, scoring = search.blocks.size, search.blocks.mass, search.scoring
     groups, classes, bounded = mass.shape[1], mass.shape[2], scoring.bounded
-    scale = scales(size[-1], mass[-1], scoring)
-    worst, lowest = np.zeros(len(rules), np.int64), np.full((len(rules), 2), np.inf)
+    rank, worst = np.zeros(len(rules), np.int64), np.zeros(len(rules), np.int64)
+    lowest = np.full((len(rules), 2), np.inf)
     everyone_met, excess = np.zeros(len(rules)), np.zeros((len(rules), classes))
     for r in range(len(rules)):
+        rank[r] = rank[r - 1] + (rules[r, 0] != rules[r - 1, 0]).any() if r else 0
         for g in range(0 if is_cancelled(flag) else groups):
             score, met, start = 0.0, 0.0, 0
             for d in range(rules.shape[2]):
@@ -209,17 +228,13 @@ def _measure(search: FoldSearch, rules: Ints, floor: float, flag: CancelFlag) ->
                     excess[r, c] += cases
                     excess[r, actual] -= cases
                 start = end
-                if end == len(mass) - 1:
-                    break
             everyone_met[r] += met
             if bounded != UNBOUNDED and met < mass_needed(mass[-1, g, bounded], scoring.least):
                 score = -np.inf
             lowest[r, 1] = min(lowest[r, 1], max(score, lowest[r, 0]))
             if score < lowest[r, 0]:
                 lowest[r, 0], worst[r] = score, g
-            if lowest[r, 1] < floor:
-                break
-    return _Contenders(rules, worst, lowest, everyone_met, excess)
+    return _Contenders(rules, rank, worst, lowest, everyone_met, excess)
 
 
 @kernel
@@ -231,7 +246,7 @@ def _wins_tie(
     actual: int,
     weight: float,
 ) -> bool:
-    """Whether the challenger wins: by a bound, by its cuts, by the size gap or by class order.
+    """Whether the challenger, which is the later, wins: by a bound, or else by the size gap.
 
     Each rule comes with its prediction for the case that is left out.
     """
@@ -241,12 +256,10 @@ def _wins_tie(
         lead -= weight * ((label == actual) - (rivals_label == actual))
     if abs(lead) > search.scoring.precision * contenders.met[rival]:
         return bool(lead > 0)
-    ends = contenders.rules[:, 0]
-    for d in range(ends.shape[1]):
-        if ends[rule, d] != ends[rival, d]:
-            return bool(ends[rule, d] < ends[rival, d])
+    if contenders.rank[rule] > contenders.rank[rival]:
+        return False
     wider = 0.0
     for c in range(contenders.excess.shape[1]):
         wider += abs(contenders.excess[rule, c] - (c == label) + (c == actual))
         wider -= abs(contenders.excess[rival, c] - (c == rivals_label) + (c == actual))
-    return wider < 0 or (wider == 0 and rule < rival)
+    return wider < 0

@@ -104,10 +104,10 @@ def _score_draws(
         if steps > most_steps or is_cancelled(flag):
             break
         predicted = np.full(len(cells.size), UNSETTLED)
-        for actual in range(classes):
-            if groups > 1 or search.scoring.bounded != UNBOUNDED:
-                settle_by_contenders(search, cells, actual, predicted, flag)
-            else:
+        if groups > 1 or search.scoring.bounded != UNBOUNDED:
+            settle_by_contenders(search, cells, predicted, flag)
+        else:
+            for actual in range(classes):
                 mean_weight = mass[-1, 0, actual] / count[-1, 0, actual]
                 settle_folds(search, cells, actual, mean_weight, predicted, flag)
         steps += refit.refit_folds(search, cells, predicted, most_steps, flag)[0]

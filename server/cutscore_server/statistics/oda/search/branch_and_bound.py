@@ -24,7 +24,11 @@ FIRST_SEGMENT = cast(int, np.int64(1))
 
 
 class Bounds(NamedTuple):
-    """`above[row, cut, node]`, with what it was found from. Each sum starts at `base[row]`."""
+    """`above[row, cut, node]`, with what it was found from. Each sum starts at `base[row]`.
+
+    The rows of any one group may fall short by `slack[row]`, which is 0 but for leave-one-out. Rows
+    are tried in the order of `queue`, which changes as the search goes and changes no result.
+    """
 
     size: Floats
     mass: Floats
@@ -32,6 +36,8 @@ class Bounds(NamedTuple):
     graph: Graph
     above: Floats
     base: Floats
+    slack: Floats
+    queue: Ints
 
 
 class Path(NamedTuple):
@@ -61,7 +67,7 @@ def find_bounds(
             base[groups + g] = -mass_needed(mass[-1, g, scoring.bounded], scoring.least)
         scale = by_row
     above = best_scores(size, mass, scale, graph, BACKWARD, flag)
-    return Bounds(size, mass, scale, graph, above, base)
+    return Bounds(size, mass, scale, graph, above, base, np.zeros(len(base)), np.arange(len(base)))
 
 
 @kernel
@@ -80,7 +86,7 @@ def advance(bounds: Bounds, path: Path, depth: int, floor: float, last_cut: int)
 
     A segment whose end is 0 has had no choice yet, and is left so when it has none left.
     """
-    size, mass, scale, graph, above, _ = bounds
+    size, mass, scale, graph, above, _, slack, queue = bounds
     start, groups = path.end[depth - 1], mass.shape[1]
     node = np.int64(graph.target[path.edge[depth - 1]]) if depth > 1 else 0
     first, stop = graph.first[node], graph.first[node + 1]
@@ -92,14 +98,21 @@ def advance(bounds: Bounds, path: Path, depth: int, floor: float, last_cut: int)
     while cut <= (last_cut if graph.ordered else start + 1):
         for e in range(edge, stop):
             c = graph.label[e]
-            reaches = True
-            for row in range(len(scale)):
+            reaches, excused = True, -1
+            for place in range(len(queue)):
+                row = queue[place]
                 g, least = (row, floor) if row < groups else (row - groups, 0.0)
                 gain = mass[cut, g, c] * scale[row, c] - mass[start, g, c] * scale[row, c]
                 path.score[depth, row] = path.score[depth - 1, row] + gain
-                if not path.score[depth, row] + above[row, cut, graph.target[e]] >= least:
+                reach = path.score[depth, row] + above[row, cut, graph.target[e]]
+                if reach >= least:
+                    continue
+                # A few groups bar most rules, so one that falls short moves up the queue.
+                queue[place], queue[place // 2] = queue[place // 2], row
+                if not (reach + slack[row] >= least and (excused < 0 or excused == g)):
                     reaches = False
                     break
+                excused = g
             # Written out, since a call here slows every multisample search by half.
             has_case = not graph.needs_case
             for g in range(groups if reaches and not has_case else 0):
@@ -141,6 +154,7 @@ def list_rules(bounds: Bounds, floor: float, most: int, listed: Ints) -> int:
     """Counts, up to `most`, the rules that reach `floor`.
 
     The first ones go to `listed[rule, 0]` (each segment's end) and `listed[rule, 1]` (its class).
+    A rule that has fewer segments than there is room for repeats its last end.
     """
     values, path = len(bounds.mass) - 1, new_path(bounds)
     found, depth = 0, FIRST_SEGMENT
@@ -150,8 +164,8 @@ def list_rules(bounds: Bounds, floor: float, most: int, listed: Ints) -> int:
         elif path.end[depth] < values:
             depth += 1
         else:
-            for d in range(depth if found < len(listed) else 0):
-                listed[found, 0, d] = path.end[d + 1]
-                listed[found, 1, d] = bounds.graph.label[path.edge[d + 1]]
+            for d in range(listed.shape[2] if found < len(listed) else 0):
+                listed[found, 0, d] = path.end[min(d + 1, depth)]
+                listed[found, 1, d] = bounds.graph.label[path.edge[min(d + 1, depth)]]
             found += 1
     return found

@@ -223,7 +223,7 @@ def _surplus_by_class_set(blocks: Blocks, bounds: Bounds, floor: float) -> Float
 
     A category can go to a class if its score there, with the best below and above, reaches `floor`.
     """
-    size, mass, scale, graph, above, _ = bounds
+    size, mass, scale, graph, above = bounds[:5]
     values, classes = len(blocks.low), scale.shape[1]
     # The limit on categories keeps this short, so its cancel flag is never set.
     below = best_scores(size, mass, scale, graph, FORWARD, np.zeros(1, np.uint8))
