@@ -124,7 +124,7 @@ def exact_p(problem: Problem, observed: float, tick: Tick = ignore_steps) -> flo
     else:
         sizes = np.sort(np.diff(below)).astype(np.int64)
         ways = _log_ways(sizes, int(total))
-        p = run_kernel(steps, _add_tables, sizes, int(total), ways, worth, degenerate, floor)
+        p = run_kernel(steps, add_tables, sizes, int(total), ways, worth, degenerate, floor)
         tick(steps)
     return min(1.0, max(p, SMALLEST_P))
 
@@ -241,7 +241,7 @@ def _log_ways(sizes: Ints, total: int) -> Floats:
 
 
 @kernel
-def _add_tables(
+def add_tables(
     sizes: Ints,
     total: int,
     ways: Floats,

@@ -78,7 +78,7 @@ def _optima(problem: Problem, centre: Floats, purpose: str, each_group: bool) ->
 
     def draw(keys: Keys, _: Tick) -> Floats:
         mass = np.empty((problem.values, tally.groups * tally.classes, len(keys)))
-        run_kernel(steps * len(keys), _fill_masses, cells, tally.mass, centre, keys, mass)
+        run_kernel(steps * len(keys), fill_masses, cells, tally.mass, centre, keys, mass)
         scale = np.broadcast_to(problem.scale, (len(keys), *problem.scale.shape))
         parts = tally.groups if each_group else 1
         samples = zip(np.split(mass, parts, axis=1), np.split(scale, parts, axis=1), strict=True)
@@ -149,7 +149,7 @@ def _sum_signed(cells: TallyCells, strata: int, keys: Keys, flag: CancelFlag) ->
 
 
 @kernel
-def _fill_masses(
+def fill_masses(
     cells: TallyCells, below: Floats, centre: Floats, keys: Keys, mass: Floats, flag: CancelFlag
 ) -> None:
     """Fills `mass[value, stratum, draw]`. The observed mass is `below[cut, group, class]`."""
@@ -184,7 +184,7 @@ def _score_single_cut(
     keys: Keys,
     flag: CancelFlag,
 ) -> Floats:
-    """[draw]: the best score of what `_fill_masses` would give, by `single_cut`'s lead alone."""
+    """[draw]: the best score of what `fill_masses` would give, by `single_cut`'s lead alone."""
     draws, totals = np.uint64(len(keys)), _sum_signed(cells, 2, keys, flag)
     signed, bits = np.empty((_BITS, len(keys))), keys.copy()
     running = np.zeros(len(keys))
