@@ -5,9 +5,10 @@ Everything is read and planned first, so that too much work is refused before an
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -39,12 +40,15 @@ from cutscore_server.statistics.oda.inference.multiplicity import (
     step_down_minimum_p,
     step_down_sidak,
 )
-from cutscore_server.statistics.oda.work import Tick, TooLargeError
+from cutscore_server.statistics.oda.work import PIECE_STEPS, Tick, TooLargeError
 from cutscore_server.statistics.support.arrays import Flags
 from cutscore_server.statistics.support.parallel import ordered_map
 from cutscore_server.statistics.support.stopping import checkpoint
 
+Done = TypeVar("Done")
+
 _NAMES_IN_A_NOTE = 30
+_STEPS_PER_ROW = 100.0  # to read and tally one attribute
 
 
 @dataclass
@@ -179,7 +183,7 @@ def _plan(name: str, inputs: Inputs, held_bytes: int, options: Options, call: Ca
         return attribute.design
 
     problems = []
-    for design in filter(None, ordered_map(set_up, attributes)):
+    for design in filter(None, _map_attributes(set_up, attributes, sample)):
         held_bytes += design.tally.nbytes if design.tally else 0
         call.limits.check("max_held_bytes", held_bytes, "Analyse fewer attributes at once.")
         problems += [design.problem] if design.problem else []
@@ -220,7 +224,16 @@ def _analyse(
         attribute.notes = list(notes.model_notes(model, workload, attribute.summary, options))
         return model
 
-    return filter(None, ordered_map(analyse, screening.attributes))
+    return filter(None, _map_attributes(analyse, screening.attributes, screening.sample))
+
+
+def _map_attributes(
+    work: Callable[[AttributeRun], Done], attributes: list[AttributeRun], sample: Sample
+) -> Iterator[Done]:
+    """On threads, unless the attributes are so little work that most of it is Python's."""
+    steps = max((attribute.workload.steps for attribute in attributes), default=0)
+    is_light = _STEPS_PER_ROW * len(sample.actual) + steps < PIECE_STEPS
+    return map(work, attributes) if is_light else ordered_map(work, attributes)
 
 
 def _add_family_p(

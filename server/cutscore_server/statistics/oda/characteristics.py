@@ -1,6 +1,7 @@
 """An attribute described class by class, as in a paper's Table 1. Weights count. Groups pool."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -49,7 +50,7 @@ def summarise_classes(tally: Tally) -> list[ClassSummary]:
 def standardise_means(classes: Sequence[ClassSummary]) -> float:
     """|mean1 - mean2| / sqrt((sd1^2 + sd2^2) / 2), averaged over the pairs of classes."""
     mean, sd = np.array(classes)[:, :2].T
-    first, second = np.triu_indices(len(classes), 1)
+    first, second = np.array(list(combinations(range(len(classes)), 2))).T
     with np.errstate(all="ignore"):
         gaps = abs(mean[first] - mean[second]) * 2**0.5 / np.hypot(sd[first], sd[second])
     return float(gaps.mean())

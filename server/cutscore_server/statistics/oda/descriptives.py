@@ -51,7 +51,7 @@ def describe(values: Floats, below: Floats) -> Descriptives:
         kurtosis, G2 = (n (n + 1) S_4 / ((n - 1) sd^4) - 3 (n - 1)^2) / ((n - 2) (n - 3))
     """
     n = float(below[-1].sum())
-    middle = [bisect_right(below, rank, key=np.ndarray.sum) - 1 for rank in ((n - 1) // 2, n // 2)]
+    middle = [bisect_right(below, rank, key=np.add.reduce) - 1 for rank in ((n - 1) // 2, n // 2)]
     median = float((values[middle] / 2).sum())
     # A power of two scales exactly, and keeps fourth powers of any values within range.
     unit = 2.0 ** -max(-1000, math.frexp(max(abs(values[0]), abs(values[-1])))[1])

@@ -8,14 +8,20 @@ import numpy as np
 from cutscore_server.statistics.support.arrays import Floats, Ints
 
 UNCLASSIFIED = -1
-_DECIMALS = Context(prec=60)
+_DECIMALS, _HALF = Context(prec=60), Decimal("0.5")
+
+
+def midpoints(low: Floats, high: Floats) -> Floats:
+    """Halfway between values as they are written, so that 0.15 is the cut of 0.1 and 0.2."""
+    lows, highs = low.tolist(), high.tolist()
+    written = {value: Decimal(repr(value)) for value in {*lows, *highs}}
+    totals = map(_DECIMALS.add, map(written.__getitem__, lows), map(written.__getitem__, highs))
+    cuts = np.array([float(_DECIMALS.multiply(total, _HALF)) for total in totals])
+    return np.where(cuts < high, cuts, low)
 
 
 def midpoint(low: float, high: float) -> float:
-    """Halfway between two values as they are written, so that 0.15 is the cut of 0.1 and 0.2."""
-    total = _DECIMALS.add(Decimal(repr(float(low))), Decimal(repr(float(high))))
-    cut = float(_DECIMALS.divide(total, 2))
-    return cut if low <= cut < high else float(low)
+    return float(midpoints(np.array([low]), np.array([high]))[0])
 
 
 @dataclass(frozen=True)

@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutscore_server.statistics.oda.work import TooLargeError
+from cutscore_server.statistics.oda.work import TooLargeError, spans
 from cutscore_server.statistics.support.arrays import Flags, Floats, Ints
 from cutscore_server.statistics.support.compiled import frozen, kernel
 from cutscore_server.statistics.support.lazy import lazy
-from cutscore_server.statistics.support.parallel import ordered_map, run_kernel
+from cutscore_server.statistics.support.parallel import run_each, run_kernel
 from cutscore_server.statistics.support.sorting import mark_changes, sorted_rows
 from cutscore_server.statistics.support.stopping import CancelFlag, checkpoint, is_cancelled
 
 MAX_TABLE_CELLS = 120_000_000
-_ROWS_WORTH_THREADS = 1 << 18
+_STEPS_PER_SORTED_ROW = 12.0
 _STEPS_PER_TABLE_CELL = 20.0  # mostly in getting its memory
 
 
@@ -164,8 +164,12 @@ def _tally_plain_rows(values: Floats, cases: Cases) -> Tally:
     strata = cases.groups * cases.classes
     runs, starts = np.empty(len(values) + strata), np.zeros(strata + 1, np.int64)
     _split(frozen(values), frozen(np.require(cases.stratum, np.int32)), starts, runs)
-    each = ordered_map if len(values) > _ROWS_WORTH_THREADS else map
-    list(each(lambda s: runs[starts[s] : starts[s + 1]].sort(), range(strata)))
+
+    def sort_runs(piece: range) -> None:
+        for s in piece:
+            runs[starts[s] : starts[s + 1]].sort()
+
+    run_each(sort_runs, spans(strata, _STEPS_PER_SORTED_ROW * len(values) / strata))
     checkpoint()
     # Pages that the merge never reaches are never given memory.
     room = min(len(values), MAX_TABLE_CELLS // strata + 1)

@@ -5,6 +5,7 @@ They choose between ways of sampling and set default numbers of permutations, so
 results.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
@@ -34,8 +35,12 @@ def ignore_steps(steps: float) -> None:
 
 
 def spans(total: int, steps_each: float, at_least: int = 1) -> Iterator[range]:
-    """Cuts `total` like tasks into pieces of about `PIECE_STEPS`, in multiples of `at_least`."""
-    size = at_least * max(1, int(PIECE_STEPS / (steps_each * at_least)))
+    """Cuts `total` like tasks into even pieces of up to about `PIECE_STEPS`, in multiples of
+    `at_least`.
+    """
+    multiples = max(1, math.ceil(total / at_least))
+    pieces = math.ceil(multiples / max(1, int(PIECE_STEPS / (steps_each * at_least))))
+    size = at_least * math.ceil(multiples / pieces)
     return (range(start, min(start + size, total)) for start in range(0, total, size))
 
 

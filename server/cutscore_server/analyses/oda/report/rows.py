@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from functools import cache
 
 from cutscore_server.analyses.oda.tables.layouts import LAYOUTS
+from cutscore_server.analyses.tables import REAL
 from cutscore_server.reports.tables import Row, format_number
 from cutscore_server.statistics.support.stopping import checkpoint
 
-_COLUMNS = {name: layout.names for name, layout in LAYOUTS.items()}
+_BLANKS: dict[str, Row] = {name: dict.fromkeys(own.names) for name, own in LAYOUTS.items()}
+_REALS = {name: [f.name for f in own if f.type == REAL] for name, own in LAYOUTS.items()}
 # A table's rows by class variable, attribute, group and sample.
 _Index = dict[tuple[str | None, ...], list[Row]]
 
@@ -42,11 +44,14 @@ def read_models(tables: Mapping[str, list[Row]]) -> list[Model]:
 
     def read_rows(name: str) -> Iterator[Row]:
         """As in the result's table, what a row lacks is None, and so is NaN."""
+        blank, reals = _BLANKS[name], _REALS[name]
         for row in tables.get(name, ()):
             checkpoint()
-            yield {
-                key: value if (value := row.get(key)) == value else None for key in _COLUMNS[name]
-            }
+            whole = blank | row
+            for key in reals:
+                if whole[key] != whole[key]:
+                    whole[key] = None
+            yield whole
 
     @cache
     def index(name: str) -> _Index:

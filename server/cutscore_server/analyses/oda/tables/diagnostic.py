@@ -14,7 +14,7 @@ from cutscore_server.data.columns import number_of
 from cutscore_server.statistics.oda import roc
 from cutscore_server.statistics.oda.diagnostic import Estimate, TwoByTwo, square_weights
 from cutscore_server.statistics.oda.performance import Confusion
-from cutscore_server.statistics.oda.rule import Rule, midpoint
+from cutscore_server.statistics.oda.rule import Rule, midpoints
 from cutscore_server.statistics.oda.tally import Tally
 
 _MOST_ROC_POINTS = 1001
@@ -93,12 +93,19 @@ def add_curve(marker: Marker, options: Options, rows: Rows) -> None:
     cuts = roc.choose_cuts(tally, chosen, _MOST_ROC_POINTS, options.output.min_n)
     below = tally.mass[cuts].sum(axis=1) / tally.mass[-1].sum(axis=0)
     correct = 100 * np.where(np.arange(2) == higher, 1 - below, below)
-    positive, values = marker.positive, tally.values
-    for cut, percents in zip(cuts.tolist(), correct.tolist(), strict=True):
-        row = {"sensitivity": percents[positive], "specificity": percents[1 - positive]}
-        if cut == chosen and not rule.categorical:
-            row["cut"] = float(rule.points[last_below])
-        elif 0 < cut < len(values) and not rule.categorical:
-            row["cut"] = midpoint(values[cut - 1], values[cut])
-        row["positive"], row["chosen"] = marker.design.sample.classes.names[positive], cut == chosen
-        rows["roc"].append(row)
+    points = np.full(len(cuts), np.nan)
+    if not rule.categorical:
+        points[1:-1] = midpoints(tally.values[cuts[1:-1] - 1], tally.values[cuts[1:-1]])
+        points[cuts == chosen] = rule.points[last_below]
+    positive = marker.design.sample.classes.names[marker.positive]
+    found, rejected = correct.T[[marker.positive, 1 - marker.positive]].tolist()
+    rows["roc"] += (
+        {
+            "positive": positive,
+            "cut": point,
+            "sensitivity": x,
+            "specificity": y,
+            "chosen": k == chosen,
+        }
+        for k, point, x, y in zip(cuts.tolist(), points.tolist(), found, rejected, strict=True)
+    )

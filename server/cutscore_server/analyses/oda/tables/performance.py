@@ -39,7 +39,7 @@ def add_rows(model: Model, options: Options, rows: Rows) -> None:
                 figures["mean_sensitivity"] = float(plain.sensitivity.mean())
                 figures["mean_predictive_value"] = float(plain.predictive_value.mean())
                 if order:
-                    figures["aggregated_ess"] = _add_aggregated(key, names, count, order, rows)
+                    figures["aggregated_ess"] = _add_aggregated(group, names, count, order, rows)
             else:
                 figures["table_p" if sample == "loo" else "p"] = two_class_p(count)
                 figures = {f"{sample}_{name}": value for name, value in figures.items()}
@@ -85,14 +85,19 @@ def class_rows(
 
 
 def _add_aggregated(
-    key: Row, names: Sequence[str], count: Floats, order: list[int], rows: Rows
+    group: str | None, names: Sequence[str], count: Floats, order: list[int], rows: Rows
 ) -> float:
     """Adds the aggregated confusion table, and gives its ESS."""
     bands, pooled, ess = aggregate(count[np.ix_(order, order)])
     sides = ("below", "midpoint", "above") if len(bands) == 3 else ("below", "above")
     members = [", ".join(names[order[c]] for c in band) for band in bands]
     for (actual, predicted), n in np.ndenumerate(pooled):
-        row = dict(key, actual=sides[actual], predicted=sides[predicted], count=int(n))
+        row = {
+            "group": group,
+            "actual": sides[actual],
+            "predicted": sides[predicted],
+            "count": int(n),
+        }
         row.update(actual_classes=members[actual], predicted_classes=members[predicted])
         rows["aggregated"].append(row)
     return ess

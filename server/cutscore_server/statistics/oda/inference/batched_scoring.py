@@ -39,9 +39,6 @@ def score_batch(problem: Problem, mass: Floats, scale: Floats) -> Floats:
     """
     space, (draws, groups, _) = problem.space, scale.shape
     steps, worth = scoring_steps(problem) * draws, scale.reshape(draws, -1).T.copy()
-    is_one_sum = groups == 1 and not problem.objective.is_bounded
-    if is_one_sum and not (space.has_one_cut and space.needs_case):
-        return run_kernel(steps, _score_one_group, np.ascontiguousarray(mass), worth, space.graph)
     if space.has_one_cut:
         whole, best, bounded = mass.sum(axis=0), np.full(draws, -np.inf), problem.objective.bounded
         for only in (0, 1) if space.degenerate else ():
@@ -50,6 +47,8 @@ def score_batch(problem: Problem, mass: Floats, scale: Floats) -> Floats:
         allowed = _allowed_cuts(mass, Sides.of(space), space.needs_case)
         _score_one_cut_in_groups(mass, worth, whole, allowed, problem.scoring, best)
         return best
+    if groups == 1 and not problem.objective.is_bounded:
+        return run_kernel(steps, _score_one_group, np.ascontiguousarray(mass), worth, space.graph)
     running = _running_totals(mass, groups)
     # Only whether a segment has a case matters, so the filled cells serve as its cases.
     size = _running_totals(np.sign(mass), groups) if space.needs_case else running

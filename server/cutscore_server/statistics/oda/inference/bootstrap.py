@@ -7,7 +7,6 @@ and the rest out of it (Breiman 1996, Out-of-bag estimation).
 
 import math
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 
@@ -22,7 +21,7 @@ from cutscore_server.statistics.oda.inference.resampled_cut import (
 from cutscore_server.statistics.oda.performance import Confusion, Performance, effect_strength
 from cutscore_server.statistics.oda.problem import Problem
 from cutscore_server.statistics.oda.random_streams import stream_keys, uniform
-from cutscore_server.statistics.oda.rule import Rule, midpoint
+from cutscore_server.statistics.oda.rule import Rule, midpoints
 from cutscore_server.statistics.oda.search.best_rule import fit, search_steps
 from cutscore_server.statistics.oda.tally import Tally, TallyCells, tally_cells
 from cutscore_server.statistics.oda.work import Tick, ignore_steps, spans
@@ -129,48 +128,49 @@ def bootstrap(
             undecided = np.flatnonzero(found[:, 0] == resampled_cut.UNDECIDED)
             if cuts:
                 alike = (found[:, 0] == trained.labels[0]) & (found[:, 2] < problem.values)
-                beside = tally.values[found[alike, 1:]].tolist()
-                points[alike, 0] = [between(low, high) for low, high in beside]
+                points[alike, 0] = midpoints(*tally.values[found[alike, 1:].T])
         for draw in undecided.tolist():
             search_resample(own[draw], masses[draw], points[draw])
         tick(steps * len(piece))
-        by_group = masses.reshape(len(piece), len(KINDS), 2, tally.groups, -1)
-        ess = effect_strength(_percent_right(by_group[:, IN_BAG], 1).mean(axis=-1), tally.classes)
-        return ess.min(axis=1), _percent_right(by_group.sum(axis=3), 2), points
+        # [right or wrong, kind, group, class, draw]
+        by_group = (
+            masses.transpose(2, 1, 3, 0).copy().reshape(2, len(KINDS), tally.groups, -1, len(piece))
+        )
+        ess = effect_strength(_percent_right(*by_group[:, IN_BAG]).mean(axis=1), tally.classes)
+        return ess.min(axis=0), _percent_right(*by_group.sum(axis=2)), points.T
 
-    between = cache(midpoint)
     # Small searches are mostly Python, which threads would only slow.
     each = ordered_map if by_cut or steps > 4 * _STEPS_PER_RESAMPLE else map
     pieces = spans(resamples, steps, _RESAMPLES_SHARING_MEMORY if by_cut else 1)
-    ess, right, points = map(np.concatenate, zip(*each(run, pieces), strict=True))
-    corrected = _correct(right[~np.isnan(ess)], trained, problem) if refit else None
-    return Resamples(ess, right[:, OUT_OF_BAG], points, corrected)
+    ess, right, points = (
+        np.concatenate(parts, axis=-1) for parts in zip(*each(run, pieces), strict=True)
+    )
+    corrected = _correct(right[..., ~np.isnan(ess)], trained, problem) if refit else None
+    return Resamples(ess, right[OUT_OF_BAG].T, points.T, corrected)
 
 
-def _percent_right(masses: Floats, axis: int) -> Floats:
-    """That axis has the mass that is right, and then the mass that is wrong."""
-    right, wrong = np.moveaxis(masses, axis, 0)
+def _percent_right(right: Floats, wrong: Floats) -> Floats:
     with np.errstate(invalid="ignore"):
         return np.asarray(100 * right / (right + wrong))
 
 
 def _correct(right: Floats, trained: Rule, problem: Problem) -> Corrected | None:
-    """From the sensitivities `right[draw, kind, class]` of the resamples that have a rule.
+    """From the sensitivities `right[kind, class, draw]` of the resamples that have a rule.
 
     Where a category favours neither class, resamples find only 1 / sqrt(2) of its optimism, and
     over many categories that adds up. So their optimism is raised by up to sqrt(2), as far as it
     would explain all that the rule gains over chance. That allowance is our own.
     """
     tally = problem.tally
-    if not len(right):
+    if not right.size:
         return None
     apparent = Performance.of(Confusion.of_rule(trained, tally).mass.sum(axis=0)).sensitivity
-    mean = right.mean(axis=0)
+    mean = right.mean(axis=-1)
     optimism = mean[IN_BAG] - mean[ON_DATA] - (mean[TRAINED_IN_BAG] - apparent)
     if not problem.space.ordered and problem.values > 2 and optimism.mean() > 0:
         whole, gain = math.sqrt(2) * optimism.mean(), apparent.mean() - 100 / tally.classes
         optimism *= 1 + (math.sqrt(2) - 1) * whole / max(gain, whole)
-    return Corrected(np.clip(apparent - optimism, 0, 100), len(right))
+    return Corrected(np.clip(apparent - optimism, 0, 100), right.shape[-1])
 
 
 def _draws_singly(cases: int, cells: int) -> bool:

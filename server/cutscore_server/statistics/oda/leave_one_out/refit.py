@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cutscore_server.statistics.oda.problem import Problem, Scoring, scales, top_score
-from cutscore_server.statistics.oda.rule import UNCLASSIFIED, midpoint
+from cutscore_server.statistics.oda.rule import UNCLASSIFIED, midpoints
 from cutscore_server.statistics.oda.rule_space import Graph
 from cutscore_server.statistics.oda.search.best_rule import search_steps
 from cutscore_server.statistics.oda.search.branch_and_bound import find_bounds, optimum
@@ -17,7 +17,7 @@ from cutscore_server.statistics.oda.tally import Blocks, TallyCells, cases_below
 from cutscore_server.statistics.support.arrays import Flags, Floats, Ints
 from cutscore_server.statistics.support.compiled import kernel
 from cutscore_server.statistics.support.piecewise import slices
-from cutscore_server.statistics.support.stopping import CancelFlag, checkpoint, is_cancelled
+from cutscore_server.statistics.support.stopping import CancelFlag, is_cancelled
 
 # The prediction of a fold that still needs its search.
 UNSETTLED = -2
@@ -58,14 +58,13 @@ def prepare_search(problem: Problem, cuts: Ints | None = None) -> FoldSearch:
 
 
 def _at_most_midpoint(values: Floats, low: Floats, high: Floats) -> Flags:
-    """As `values <= midpoint(low, high)`, using decimals only where floats could be wrong."""
+    """As `values <= midpoints(low, high)`, using decimals only where floats could be wrong."""
     middle = low / 2 + high / 2
     lower = values <= middle
     size = np.maximum(np.abs(low), np.abs(high))
     whole = (low == np.rint(low)) & (high == np.rint(high)) & (size < 2**52)
-    for i in np.flatnonzero((np.abs(values - middle) <= 4 * np.spacing(size)) & ~whole):
-        checkpoint()
-        lower[i] = values[i] <= midpoint(low[i], high[i])
+    near = (np.abs(values - middle) <= 4 * np.spacing(size)) & ~whole
+    lower[near] = values[near] <= midpoints(low[near], high[near])
     return lower
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from cutscore_server.statistics.oda.performance import Confusion
 from cutscore_server.statistics.oda.problem import Problem, mass_needed
-from cutscore_server.statistics.oda.rule import Rule, midpoint
+from cutscore_server.statistics.oda.rule import Rule, midpoints
 from cutscore_server.statistics.oda.search.branch_and_bound import find_bounds, list_rules, optimum
 from cutscore_server.statistics.oda.search.dynamic_program import STEPS_PER_EDGE, score_cuts
 from cutscore_server.statistics.oda.search.single_cut import Sides, score_each_cut
@@ -160,5 +160,4 @@ def _rule(problem: Problem, cuts: Ints | None, segments: Ints) -> Rule:
     ends = ends if cuts is None else cuts[ends]
     if problem.space.categorical:
         return Rule(values, np.repeat(labels, np.diff(ends, prepend=0)), categorical=True)
-    points = [midpoint(values[end - 1], values[end]) for end in ends[:-1]]
-    return Rule(np.array(points, np.float64), labels, categorical=False)
+    return Rule(midpoints(values[ends[:-1] - 1], values[ends[:-1]]), labels, categorical=False)
