@@ -115,9 +115,15 @@ SUFFIXES = {suffix: form for form in FORMS.values() for suffix in form.suffixes}
 
 
 def checked_form(path: Path, inputs: Iterable[str]) -> Form:
-    """The form that a file's suffix asks for. Refuses a file that cannot or must not be written."""
+    """The form that a file's suffix asks for, once the file has been checked."""
     if path.suffix.lower() not in SUFFIXES:
         raise bad_output(str(path), f"its suffix must be one of {', '.join(SUFFIXES)}.")
+    check_target(path, inputs)
+    return SUFFIXES[path.suffix.lower()]
+
+
+def check_target(path: Path, inputs: Iterable[str]) -> None:
+    """Refuses a file that cannot or must not be written."""
     try:
         if path.exists() and not path.is_file():
             raise bad_output(str(path), "it is not a plain file.")
@@ -126,7 +132,6 @@ def checked_form(path: Path, inputs: Iterable[str]) -> Form:
         _beside(path.resolve()).unlink()
     except OSError as error:
         raise bad_output(str(path), f"{error.strerror}.") from None
-    return SUFFIXES[path.suffix.lower()]
 
 
 def _is_same(path: Path, name: str) -> bool:

@@ -179,8 +179,8 @@ def test_output_writes_appends_and_can_be_turned_off(run, tmp_path):
         ("VARS A1 TO A999999;", "at most"),
         ("OPEN absent.txt;", "cannot read"),
         ("DATA; 1 2 3 END;", "whole number of cases"),
-        ("OUTPUT job.pgm;", "one of the script's inputs"),
-        ("OUTPUT absent/a.out;", "no such folder"),
+        ("OUTPUT job.pgm;", "it is an input"),
+        ("OUTPUT absent/a.out;", "No such file or directory"),
         ("DIR < 0 7; GO;", "must list each class"),
     ],
 )

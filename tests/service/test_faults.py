@@ -62,7 +62,8 @@ def test_a_damaged_kernel_cache_is_compiled_anew_and_mended(tmp_path):
 def test_a_kernel_cache_that_cannot_be_written_stops_nothing(tmp_path):
     (program := tmp_path / "kernels.py").write_text(KERNELS)
     # There is room for an index, which would then point to a kernel that is not there.
-    assert python(program, preexec_fn=limited("RLIMIT_FSIZE", 3000)) == "42 True"
+    # -B, or Python would leave its own cached files cut short.
+    assert python("-B", program, preexec_fn=limited("RLIMIT_FSIZE", 3000)) == "42 True"
     assert not list(tmp_path.rglob("*.nb*"))
 
 
@@ -76,31 +77,33 @@ def test_a_server_that_cannot_warm_up_logs_the_cause():
 
 
 @on_posix
-def test_a_file_is_private_while_it_is_written_and_gone_after_sigterm(tmp_path):
-    slow = """
-import time
+@pytest.mark.parametrize(
+    "arguments",
+    [[*SCORES, "--examinees", "-o", "out/each.csv"], ["script", "job.pgm"]],
+    ids=["a table", "a script's OUTPUT"],
+)
+def test_a_file_is_private_while_it_is_written_and_gone_after_sigterm(arguments, tmp_path):
+    slow_disk = """
+import os, time
 from cutscore._cli.main import main
-from cutscore_formats import as_text
-
-def slowly(*_):
-    yield b"examinee" * 10000
-    time.sleep(60)
-
-as_text.csv_pieces = slowly
+os.fsync = lambda _: time.sleep(60)
 main()
 """
-    arguments = [*SCORES, "--examinees", "-o", tmp_path / "each.csv"]
-    with subprocess.Popen([sys.executable, "-c", slow, *arguments], umask=0) as process:
+    script = "VARS x y; DATA 1 1 2 1 3 2 4 2 END; OUTPUT out/job.out; CLASS y; ATTR x; GO;"
+    (tmp_path / "job.pgm").write_text(script)
+    (folder := tmp_path / "out").mkdir()
+    words = [sys.executable, "-c", slow_disk, *arguments]
+    with subprocess.Popen(words, cwd=tmp_path, umask=0) as process:
 
         def drafts():
             with suppress(FileNotFoundError):
-                return [file for file in tmp_path.iterdir() if file.stat().st_size]
+                return [file for file in folder.iterdir() if file.stat().st_size]
 
         [draft] = wait_until(drafts, 120)
         assert draft.stat().st_mode & 0o777 == 0o600
         process.terminate()
     assert process.returncode == -signal.SIGTERM
-    assert not list(tmp_path.iterdir())
+    assert not list(folder.iterdir())
 
 
 @on_linux
@@ -113,6 +116,17 @@ def test_a_full_disk_on_standard_output_is_one_line(arguments):
         b"Error: Cannot write to standard output: No space left on device.\n"
     )
     assert b"Traceback" not in done.stderr
+
+
+@on_linux
+def test_a_report_that_only_partly_fits_is_an_error(tmp_path):
+    room, unbuffered = 1 << 30, os.environ | {"PYTHONUNBUFFERED": "1"}
+    with (tmp_path / "report.txt").open("wb") as file:
+        file.seek(room - 100)
+        options = {"env": unbuffered, "preexec_fn": limited("RLIMIT_FSIZE", room)}
+        done = subprocess.run([CUTSCORE, *SCORES], stdout=file, stderr=subprocess.PIPE, **options)
+    assert done.returncode == 1
+    assert done.stderr.endswith(b"Error: Cannot write to standard output: File too large.\n")
 
 
 @on_linux

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from cutscore_formats.problems import bad_output
+from cutscore_formats.targets import replacing
 
 
 def write_examples(folder: str | os.PathLike[str] = ".") -> list[Path]:
@@ -26,7 +27,8 @@ def write_examples(folder: str | os.PathLike[str] = ".") -> list[Path]:
                 raise bad_output(str(path), "a different file has that name. Give another folder.")
         folder.mkdir(parents=True, exist_ok=True)
         for path, content in contents.items():
-            path.write_bytes(content)
+            with replacing(path) as file:  # a file cut short would be "different" next time
+                file.write(content)
     except OSError as error:
         raise bad_output(str(folder), f"{error.strerror}.") from None
     return sorted(contents)

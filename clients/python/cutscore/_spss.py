@@ -17,6 +17,7 @@ from cutscore_api.errors import InputError
 from cutscore_api.metadata import ColumnMetadata
 from cutscore_formats.as_labelled import labelled
 from cutscore_formats.frames import Batches
+from cutscore_formats.targets import replacing
 
 # These say which case or model a row is of. Every other column becomes a variable.
 _KEYS = {"row", "id", "sample", "actual", "method", "class_variable", "group", "attribute"}
@@ -104,6 +105,9 @@ class ActiveDataSet:
                 for name, own in every.items()
             },
         )
-        with readstat_arrow.SavWriter(path, table.schema, len(table), about) as writer:
+        with (
+            replacing(path) as file,
+            readstat_arrow.SavWriter(file, table.schema, len(table), about) as writer,
+        ):
             for batch in table.to_batches():
                 writer.write_batch(batch)

@@ -43,7 +43,7 @@ def report_errors() -> Iterator[None]:
     except MemoryError:
         _fail(out_of_memory().message, 1)
     except OSError as error:
-        if error.errno != errno.ENOSPC:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
         discard_standard_output()
         _fail(f"Cannot write to standard output: {error.strerror}.", 1)

@@ -1,6 +1,7 @@
 """Where a command's result goes, and in what form."""
 
 import errno
+import io
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -91,8 +92,10 @@ class Output:
             pieces = (piece.decode().encode(encoding, "backslashreplace") for piece in pieces)
         try:
             sys.stdout.flush()
-            sys.stdout.buffer.writelines(pieces)
-            sys.stdout.buffer.flush()
+            # Under PYTHONUNBUFFERED, Python's own stream drops what a full disk has no room for.
+            stream = io.BufferedWriter(sys.stdout.buffer)
+            stream.writelines(pieces)
+            stream.detach().flush()
         except OSError as error:
             # `| head` has all that it wants. Windows calls its closed pipe an invalid argument.
             if error.errno not in (errno.EPIPE, errno.EINVAL):

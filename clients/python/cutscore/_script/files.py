@@ -9,7 +9,8 @@ import pyarrow as pa
 from cutscore._script import cases
 from cutscore._script.commands import Settings
 from cutscore._script.statements import Statement
-from cutscore_api.errors import quoted
+from cutscore_api.errors import InputError, quoted
+from cutscore_formats.targets import check_target
 
 
 class Files:
@@ -57,20 +58,12 @@ class Files:
 
     def check_output(self, output: Statement) -> Path:
         """The file that an OUTPUT names, if it may be written. Read every input first."""
+        path = self._path(output)
         try:
-            path = self._path(output).resolve()
-            if not path.parent.is_dir():
-                reason: str | None = "there is no such folder"
-            elif path.exists() and not path.is_file():
-                reason = "it is not an ordinary file"
-            elif path.exists() and any(map(path.samefile, self.inputs)):
-                reason = "it is one of the script's inputs"
-            else:
-                return path
-        except OSError as error:
-            reason = error.strerror
-        name = quoted(output.file_name())
-        raise output.error(f"cannot write {name}: {reason}. Change it, or use --no-output-file.")
+            check_target(path, map(str, self.inputs))
+        except InputError as error:
+            raise output.error(f"{error.message} --no-output-file ignores OUTPUT.") from None
+        return path.resolve()
 
 
 def _entry(folder: Path, name: str) -> Path:

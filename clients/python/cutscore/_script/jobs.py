@@ -45,33 +45,25 @@ def plan(go: Statement, settings: Settings, files: Files, counter: Iterator[int]
         raise go.error("the only ATTRIBUTE is the CLASS variable itself.")
     if settings.analysis == "tree":
         options = _tree_options(go, settings, named, names, options)
-        for class_name in named["CLASS"]:
-            attributes = [name for name in named["ATTRIBUTE"] if name != class_name]
-            categorical = [a for a in options["categorical"] or () if a in attributes] or None
-            own: dict[str, Any] = {
-                "class": class_name,
-                "attribute": attributes,
-                "categorical": categorical,
-            }
-            yield Job(
-                go, settings, samples, options | own, dict.fromkeys(attributes, next(counter))
-            )
-        return
-    options |= {"layout": "megaoda", **_monte_carlo_options(settings)}
+    else:
+        options |= {"layout": "megaoda", **_monte_carlo_options(settings)}
+
+    def make_job(class_name: str, numbers: dict[str, int], **own: Any) -> Job:
+        own |= {"class": class_name, "attribute": list(numbers)}
+        own["categorical"] = [a for a in options["categorical"] or () if a in numbers] or None
+        return Job(go, settings, samples, options | own, numbers)
+
     for class_name in named["CLASS"]:
-        numbers = {name: next(counter) for name in named["ATTRIBUTE"] if name != class_name}
+        attributes = [name for name in named["ATTRIBUTE"] if name != class_name]
+        if settings.analysis == "tree":
+            yield make_job(class_name, dict.fromkeys(attributes, next(counter)))
+            continue
+        numbers = {name: next(counter) for name in attributes}
         for degenerate in (False, True):
             part = {a: n for a, n in numbers.items() if (a in named.get("DEGEN", ())) == degenerate}
-            own = {
-                "class": class_name,
-                "attribute": list(part),
-                "degenerate": degenerate,
-            }
-            own["categorical"] = [a for a in options.get("categorical") or () if a in part] or None
-            if len(part) < len(numbers):
-                own["family_wise"] = False  # half a family would be no family
+            family = None if part == numbers else False  # half a family would be no family
             if part:
-                yield Job(go, settings, samples, options | own, part)
+                yield make_job(class_name, part, degenerate=degenerate, family_wise=family)
 
 
 def _options(settings: Settings, named: dict[str, list[str]], names: Names) -> dict[str, Any]:
