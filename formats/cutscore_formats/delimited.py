@@ -34,8 +34,8 @@ from cutscore_formats.options import ReadOptions
 from cutscore_formats.problems import BAD_BYTES, ambiguous_file, bad_file, shown
 from cutscore_formats.row_ends import RowEnds
 
-# A piece stays in cache, and no pass over one keeps a cancelled call waiting.
-PIECE_BYTES = 1 << 20
+# A piece outweighs the fixed cost of a batch, yet no pass over one keeps a cancelled call waiting.
+PIECE_BYTES = 2 << 20
 _HEAD_PIECES = 3  # enough for titles and the longest header, and to show the encoding
 _READ_BY_ARROW = ("ascii", "utf-8", "utf-8-sig")
 # The sniffer's time grows with the cube of a cell's length, and it refuses a NUL.
@@ -222,7 +222,7 @@ class _Table:
         separator = self.ends.separator
         # Arrow has no option to skip the spaces after a separator.
         if separator == " " or (
-            b'"' in block and (self.is_spaced or f'{separator} "'.encode() in block)
+            b'"' in block and (self.is_spaced or _has_spaced_quote(block, separator))
         ):
             self.ends.refuse_open_quote(block)
             text, rows = io.StringIO(block.decode(errors="surrogateescape"), ""), io.StringIO()
@@ -293,6 +293,13 @@ class _Table:
                     batch, place, f"has {quoted(bad[0].as_py())}, which {BAD_BYTES}"
                 )
         return batch
+
+
+def _has_spaced_quote(block: bytes, separator: str) -> bool:
+    """Python's own search is ten times slower among many quotes."""
+    text = np.frombuffer(block, np.uint8)
+    spaced = np.flatnonzero((text[1:-1] == ord(" ")) & (text[2:] == ord('"')))
+    return ord(separator) in text[spaced]
 
 
 def _compact(cells: pa.Array) -> pa.Array:

@@ -26,7 +26,8 @@ class RowEnds:
             text += piece
             if len(text) < least_bytes:
                 continue
-            end = max(text.rfind(b"\n"), text.rfind(b"\r")) + 1
+            end = text.rfind(b"\n") + 1
+            end = text.rfind(b"\r", end) + 1 or end
             if self._ends_in_quotes(text, end):
                 end = len(text) - len(self._past_whole_rows(text))
             block, text = text[:end], text[end:]

@@ -32,9 +32,10 @@ def sliced(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     for batch in batches:
         size = batch.get_total_buffer_size()
         target = min(max(BATCH_BYTES, batch.num_columns << 17), 16 * BATCH_BYTES)
-        if size > target:
+        most = max(target, 4 * BATCH_BYTES)  # a text file's batch gains nothing by being cut
+        if size > most:
             size = batch.nbytes  # slower, but right for a slice of a larger batch
-        if size <= target:
+        if size <= most:
             yield batch
         else:
             rows = 1 << max(0, (batch.num_rows * target // size).bit_length() - 1)

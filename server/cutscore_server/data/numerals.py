@@ -9,8 +9,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from cutscore_api.metadata import TableMetadata
 
@@ -80,7 +82,7 @@ def read_numbers(trimmed: pa.Array, mark: str) -> pa.Array:
     numerals = pc.if_else(_matches(trimmed, _pattern(mark)), trimmed, None)
     if mark == UNKNOWN:
         numerals = pc.if_else(_matches(trimmed, _LIKE_THOUSANDS), None, numerals)
-    content = _content(numerals)
+    content = bytes(bytes_of(numerals))
     for old, new in _replacements(mark):
         if old.encode() in content:
             numerals = pc.replace_substring(numerals, old, new)
@@ -91,9 +93,14 @@ def _matches(text: pa.Array, pattern: str) -> pa.Array:
     return pc.match_substring_regex(text, f"^({pattern})$")
 
 
-def _content(text: pa.Array) -> bytes:
+def bytes_of(text: pa.Array) -> NDArray[np.uint8]:
     """The cells' bytes, end to end."""
-    return bytes(pa.concat_arrays([text]).buffers()[2] or b"")
+    _, starts, content = text.buffers()
+    if not (len(text) and content):
+        return np.empty(0, np.uint8)
+    width = np.int32 if text.type == pa.string() else np.int64
+    starts = np.frombuffer(starts, width, text.offset + len(text) + 1)
+    return np.frombuffer(content, np.uint8)[starts[text.offset] : starts[-1]]
 
 
 class DecimalMarks:
@@ -125,9 +132,11 @@ class DecimalMarks:
         yield from waiting
 
     def _learn(self, place: int, text: pa.Array) -> None:
-        content = _content(text)
+        content = bytes_of(text)
+        is_mark = (content == ord(".")) | (content == ord(","))
+        is_before_digit = is_mark[:-1] & (content[1:] - ord("0") < 10)
         are_single_characters = len(content) == len(text) - text.null_count
-        if are_single_characters or not (b"." in content or b"," in content):
+        if are_single_characters or not is_before_digit.any():  # as in names and addresses
             return
         for some in (text[:_FIRST_CELLS], text[_FIRST_CELLS:]):
             marked = pc.match_substring_regex(some, r"^[^[:alpha:]]*[.,]\d")
@@ -142,7 +151,7 @@ class DecimalMarks:
                     self._proven.add(mark)
                     self._unclear.pop(place, None)
                     return
-                if mark.encode() in _content(cells.filter(unclear)):
+                if ord(mark) in bytes_of(cells.filter(unclear)):
                     self._unclear[place].add(mark)
 
     def _follow_the_table(self) -> None:
