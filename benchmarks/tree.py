@@ -88,6 +88,7 @@ def run(bench: Bench) -> None:
     for work, data, options in (
         ("200 x 6, whole numbers", simulated(200, 6, 0), {}),
         ("1,000 x 10, whole numbers", simulated(1000, 10, 0), {}),
+        ("1,000 x 50, informative ratings", questionnaire(1000, 50, 0), {}),
         (
             "2,000 x 10, weighted",
             simulated(2000, 10, 0).append_column("w", weight),

@@ -9,7 +9,7 @@ import pytest
 
 from cutscore import classification_tree, optimal_discriminant
 from cutscore_server.statistics.oda.inference.exact import exact_p
-from cutscore_server.statistics.oda.inference.multiplier import perturb_optima
+from cutscore_server.statistics.oda.inference.multiplier import needs_multipliers, perturb_optima
 from cutscore_server.statistics.oda.inference.permutation import (
     Stopping,
     monte_carlo,
@@ -20,11 +20,13 @@ from cutscore_server.statistics.oda.performance import Confusion
 from cutscore_server.statistics.oda.problem import Problem
 from cutscore_server.statistics.oda.rule_space import RuleSpace
 from cutscore_server.statistics.oda.search.best_rule import fit
-from cutscore_server.statistics.oda.tally import Cases
+from cutscore_server.statistics.oda.tally import Cases, tally
 from cutscore_server.statistics.oda.work import ignore_steps
 from cutscore_server.statistics.tree.nodes import Attributes, NodeCases
-from cutscore_server.statistics.tree.sifting import OPEN, STABLE, UNSTABLE, Sieve
-from cutscore_server.statistics.tree.survey import ceiling, floor, variance_by_signs
+from cutscore_server.statistics.tree.quick_tests import find_tail_at_one_cut, list_keys
+from cutscore_server.statistics.tree.sifting import Sieve
+from cutscore_server.statistics.tree.stability import OPEN, STABLE, UNSTABLE
+from cutscore_server.statistics.tree.survey import floor
 from tests.support import row, rows
 from tests.tree import twin
 
@@ -115,39 +117,49 @@ def surveyed(draw, weighted):
     values = [x[0], (8 * x[1]).round(), x[2].round(), 1.0 * (x[3] > 1), x[4].clip(-1, 9)]
     values.append(x[5].round().clip(-1, 1))
     weight = np.exp(x[0] * draw.random()) if weighted else None
-    attributes = Attributes.of(values, [False] * 5 + [True])
-    cases = NodeCases(attributes, Cases(actual, 1, 2, weight), np.arange(n), ignore_steps)
-    for place, survey in enumerate(cases.survey(cases.root)):
-        if survey["values"] > 1:
-            yield survey, Problem(cases.tally(cases.root, place), RuleSpace(2, place == 5))
+    return sift_all(values, [False] * 5 + [True], actual, weight, np.inf)
+
+
+def sift_all(values, categorical, actual, weight, alpha):
+    """What sifting finds of each attribute at the root, and the attribute's problem."""
+    attributes, rows = Attributes.of(values, categorical), np.arange(len(actual))
+    cases = NodeCases(attributes, Cases(actual, 1, 2, weight), rows, ignore_steps)
+    surveys, sieve = cases.survey(cases.root), Sieve(0.0, 0, alpha, False, False, True, True)
+    while found := cases.sift(cases.root, surveys, sieve, list_keys(1, 300)):
+        own = tally(values[found.attribute], cases.cases)
+        yield (
+            found,
+            surveys[found.attribute],
+            Problem(own, RuleSpace(2, categorical[found.attribute])),
+        )
 
 
 def test_an_exact_p_lies_between_its_floor_and_its_ceiling():
     draw, decided = np.random.default_rng(0), 0
-    for survey, problem in (pair for _ in range(150) for pair in surveyed(draw, False)):
+    for found, survey, problem in (each for _ in range(150) for each in surveyed(draw, False)):
         p = exact_p(problem, fit(problem).score)
-        low, high = floor(survey), ceiling(survey, np.nan)
-        assert low <= p <= high
-        decided += low > 0.05 or high < 0.05
+        assert floor(survey) <= p <= found.ceiling
+        if survey["distance"] > 1e-9:
+            assert find_tail_at_one_cut(survey) <= p
+        decided += floor(survey) > 0.05 or found.ceiling < 0.05
     assert decided > 300
 
 
 def test_a_weighted_p_lies_between_its_floor_and_its_ceiling():
     draw, decided = np.random.default_rng(1), 0
-    for survey, problem in (pair for _ in range(30) for pair in surveyed(draw, True)):
+    for found, survey, problem in (each for _ in range(30) for each in surveyed(draw, True)):
         nulls, score = [permute_optima(problem), perturb_optima(problem)], fit(problem).score
         p = monte_carlo(nulls, [score, score], 1000, 1, Stopping()).p_value
         error = 3 * np.sqrt(p * (1 - p) / 1000)
-        low, high = floor(survey), ceiling(survey, variance_by_signs(survey, problem.tally))
-        assert low - error <= p <= high + error
-        decided += low > 0.05 or high < 0.05
+        assert floor(survey) - error <= p <= found.ceiling + error
+        decided += floor(survey) > 0.05 or found.ceiling < 0.05
     assert decided > 10
 
 
 @pytest.mark.parametrize("weights", [None, (1.0, 2.0), (0.01, 0.37, 0.9, 1.3, 5.1, 40.0)])
 def test_what_sifting_settles_is_what_unioda_finds(weights):
     """Small samples, where cuts tie and a case is often alone with its value."""
-    draw, verdicts = np.random.default_rng(2), Counter()
+    draw, seen = np.random.default_rng(2), Counter()
     for _ in range(80):
         n = int(draw.integers(4, 40))
         actual = draw.permutation(np.arange(n) <= draw.integers(n - 1)).astype(np.int32)
@@ -155,21 +167,25 @@ def test_what_sifting_settles_is_what_unioda_finds(weights):
         values = [x[0], (4 * x[1]).round(), (3 * x[2]).round() / 10, *x[3:].round()]
         values[4] = values[4].clip(0, 1)
         categorical, weight = [False] * 4 + [True] * 2, weights and draw.choice(weights, n)
-        attributes = Attributes.of(values, categorical)
-        cases = NodeCases(attributes, Cases(actual, 1, 2, weight), np.arange(n), ignore_steps)
-        surveys, sieve = cases.survey(cases.root), Sieve(0.0, 0, 0.9, True, False, True, True)
-        while found := cases.sift(cases.root, surveys, sieve):
-            space = RuleSpace(2, categorical[found.attribute])
-            problem = Problem(cases.tally(cases.root, found.attribute), space)
+        for found, _, problem in sift_all(values, categorical, actual, weight, 0.5):
             best = fit(problem)
-            trained = Confusion.of_rule(best.rule, problem.tally).count
+            trained = Confusion.of_rule(best.rule, problem.tally).mass[0]
             predicted = leave_one_out(problem, best).predicted
-            left_out = Confusion.of_cells(problem.tally.cells, predicted, 1, 2).count
-            is_stable = left_out[0].trace() == trained[0].trace()
+            left_out = Confusion.of_cells(problem.tally.cells, predicted, 1, 2).mass[0]
+            is_stable = np.isclose(left_out.trace(), trained.trace())
             assert found.stability == OPEN or is_stable == (found.stability == STABLE)
-            verdicts[found.stability] += 1
-            if not np.isnan(found.gap):
-                assert found.below == tuple(trained[0, :, best.rule.labels[0]])
-            if not np.isnan(found.p):
-                assert found.p == exact_p(problem, best.score)
-    assert verdicts[OPEN] < 50 < min(verdicts[STABLE], verdicts[UNSTABLE])
+            seen[found.stability] += 1
+            if len(found.classes):
+                assert np.array_equal(found.mass, trained[:, :2].T)
+            if found.drawn.draws > 0:
+                by_signs = [perturb_optima(problem)] * needs_multipliers(problem)
+                nulls, draws = [permute_optima(problem), *by_signs], found.drawn.draws
+                reached = monte_carlo(
+                    nulls, [best.score] * len(nulls), draws, 1, Stopping()
+                ).reached
+                assert reached.tolist() == list(found.drawn[1 : 1 + len(nulls)])
+                seen["tested"] += 1
+            elif not np.isnan(found.p):
+                assert found.p == pytest.approx(exact_p(problem, best.score), rel=1e-12)
+                seen["tested"] += 1
+    assert seen[OPEN] < 50 < min(seen[STABLE], seen[UNSTABLE], seen["tested"])

@@ -222,12 +222,18 @@ def test_too_much_work_is_refused(monkeypatch):
         grow(data)
 
 
-def test_too_many_roots_are_refused_after_the_first_few_trees(monkeypatch):
+def test_work_just_past_the_limit_is_refused_early_and_less_work_is_done(monkeypatch):
+    """Progress is reported about once in a million steps."""
     draw = np.random.default_rng(0)
     y = draw.integers(2, size=200)
     data = {"ill": y} | {f"x{a}": draw.normal(0.8 * y).round() for a in range(60)}
-    monkeypatch.setenv("CUTSCORE_MAX_WORK", "3e8")
-    with pytest.raises(LimitError, match="fewer `folds`") as refusal:
-        classification_tree(data, class_="ill")
-    # Work that was counted as it was done would be refused just past the limit.
-    assert int(refusal.value.message.split()[4].replace(",", "")) > 6e8
+    stages = []
+    options = {"class_": "ill", "folds": 0, "progress": lambda stage, *_: stages.append(stage)}
+    classification_tree(data, **options)
+    whole = stages.count("Growing the tree")
+    monkeypatch.setenv("CUTSCORE_MAX_WORK", str(whole * 700_000))
+    with pytest.raises(LimitError, match="fewer `folds`"):
+        classification_tree(data, **options)
+    assert stages.count("Growing the tree") - whole < whole / 4
+    monkeypatch.setenv("CUTSCORE_MAX_WORK", str(whole * 2_000_000))
+    assert row(classification_tree(data, **options), "summary")["leaves"] > 1

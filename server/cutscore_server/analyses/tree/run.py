@@ -15,8 +15,10 @@ from cutscore_server.analyses.tree import notes, tables
 from cutscore_server.analyses.tree.options import Options
 from cutscore_server.analyses.tree.reading import Data, read_data
 from cutscore_server.statistics.oda.work import TooLargeError
+from cutscore_server.statistics.support.stopping import checkpoint
 from cutscore_server.statistics.tree.growing import Descent, Grower, choose_least_d
-from cutscore_server.statistics.tree.nodes import STEPS_PER_VALUE, Attributes, NodeCases
+from cutscore_server.statistics.tree.nodes import Attributes, NodeCases
+from cutscore_server.statistics.tree.survey import STEPS_PER_VALUE
 from cutscore_server.statistics.tree.tree import Split, Tree, score
 from cutscore_server.statistics.tree.validation import cross_validate
 
@@ -28,37 +30,48 @@ _LESS_WORK = (
 _FEWEST_PASSES = 3
 # So many enumerated trees show what the others will take.
 _TELLING_TREES = 3
+# A whole family takes about so many times its first member's work, if that one is enumerated.
+_WORK_OF_A_FAMILY = 2
+_STEPS_BETWEEN_REPORTS = 1e6
 
 
 class _Work:
     """Counts the steps done, reports them as progress, and refuses to go past the limit.
 
-    Each fold will take about as many as the tree itself, so a refusal need not wait for them.
+    A refusal comes early: the first few roots tell what the others and the rest of the family will
+    take, and each fold will take about as much as all that.
     """
 
-    def __init__(self, call: Call, folds: int) -> None:
+    def __init__(self, call: Call, folds: int, descent: Descent | None) -> None:
         self._call, self._folds, self._lock = call, folds, threading.Lock()
-        self._done = 0.0
+        self._repeats = _WORK_OF_A_FAMILY if descent and not descent.enumerated_from else 1
+        self._done = self._reported = 0.0
+        # The work since `_begun` is about this share of what growing will take from there.
+        self._begun, self._share = 0.0, 1.0
         self._grown: float | None = None
 
     def check_growing(self, steps: float) -> None:
         self._call.limits.check("max_work", steps * (1 + self._folds), _LESS_WORK)
 
     def in_turn(self, roots: Sequence[Split]) -> Iterator[Split]:
-        begun = self._done
-        for grown, root in enumerate(roots):
-            if grown >= _TELLING_TREES:
-                self.check_growing(begun + (self._done - begun) * len(roots) / grown)
+        self._begun = self._done
+        for place, root in enumerate(roots, 1):
+            self._share = min(max(place, _TELLING_TREES) / len(roots), 1) / self._repeats
             yield root
+        self._share = 1.0
 
     def begin_folds(self) -> None:
         self._grown = max(self._done, 1)
 
     def tick(self, steps: float) -> None:
+        checkpoint()
         with self._lock:
             self._done += steps
+            if self._done < self._reported + _STEPS_BETWEEN_REPORTS:
+                return
+            self._reported = self._done
         if self._grown is None:
-            self.check_growing(self._done)
+            self.check_growing(self._begun + (self._done - self._begun) / self._share)
             self._call.progress("Growing the tree", 0, 0)
             return
         self._call.limits.check("max_work", self._done, _LESS_WORK)
@@ -100,13 +113,12 @@ def run(options: Options, call: Call) -> Outcome:
 
 def _grow(data: Data, options: Options, rows: Rows, call: Call) -> Tree:
     """Finds the tree, and adds the rows of the family and of cross-validation."""
-    work, cases, usable = _Work(call, options.folds), data.cases, data.usable
-    one_pass = STEPS_PER_VALUE * len(usable) * len(data.attributes)
-    work.check_growing(_FEWEST_PASSES * one_pass)
     forced = {k: data.find_attribute(name, "force_node") for k, name in options.force_node.items()}
     procedure = replace(options.procedure, forced=forced)
     descent = None if options.min_leaf else Descent.plan(data.class_sizes, options.min_n, procedure)
     min_leaf = descent.first if descent else max(options.min_leaf or 1, options.min_n)
+    work, cases, usable = _Work(call, options.folds, descent), data.cases, data.usable
+    work.check_growing(_FEWEST_PASSES * STEPS_PER_VALUE * len(usable) * len(data.attributes))
     attributes = Attributes.of(data.values, [one.categorical for one in data.attributes])
     at_nodes = NodeCases(attributes, cases, usable, work.tick)
     grower = Grower(at_nodes, procedure, work.tick, work.in_turn)

@@ -10,6 +10,7 @@ from cutscore_server.analyses.call import Example
 
 def examples() -> Iterator[Example]:
     row = np.arange(40)
-    table = pa.table({"y": row % 2, "x": row % 2 * 3 + row % 3, "w": 1 + row % 5})
-    yield {"class": "y", "folds": 2}, {"data": table}
-    yield {"class": "y", "folds": 0, "weight": "w"}, {"data": table}
+    y, noise = row % 2, row % 3
+    yield {"class": "y", "folds": 2}, {"data": pa.table({"y": y, "x": 3 * y + noise})}
+    weighted = pa.table({"y": y, "x": 2 * y + noise, "w": 1 + row % 5})
+    yield {"class": "y", "folds": 0, "weight": "w"}, {"data": weighted}

@@ -6,7 +6,10 @@ leave-one-out are those of `statistics.oda`, whose words for the axes of arrays 
     procedure.py     the settings
     tree.py          a tree, its figures, and the scoring of cases
     survey.py        what one pass over a node's cases tells of each attribute
-    sifting.py       the attributes that plainly fail or pass there, settled in one kernel
+    gaps.py          one attribute's table there, and its best rule
+    stability.py     whether that rule holds in leave-one-out
+    quick_tests.py   its p, in a small node
+    sifting.py       one kernel that settles, by those three, the attributes that are plain
     nodes.py         the cases at a node, tallied with no further sorting
     significance.py  a split's p, worked out only as far as a decision needs
     splitting.py     the splits that pass at a node, strongest first

@@ -60,7 +60,7 @@ def choose_least_d(family: Sequence[Member]) -> Member | None:
 class Grower:
     """Finds the trees of one sample, which share the work at the nodes they have in common.
 
-    `in_turn` hands out the roots to grow, so a caller may judge all the work from the first few.
+    `in_turn` hands out the first roots to enumerate, so that a caller may judge all the work.
     """
 
     def __init__(
@@ -118,15 +118,15 @@ class Grower:
         """The greedy tree; each passing root, grown; each alone; then every top three nodes."""
         root = self.root
         roots = list(islice(self.splitter.find_passing(root, min_leaf), how == "none" or None))
-        if not roots:
+        if how == "none" or not roots:
+            yield from (self._grow(root, split, min_leaf) for split in roots)
             return
-        yield self._grow(root, roots[0], min_leaf)
-        if how == "none":
-            return
+        strongest, in_turn, self._in_turn = roots[0], self._in_turn, iter
         roots.sort(key=lambda split: split.attribute)
         if how == "full":
             self._check_full(roots, min_leaf)
-        yield from (self._grow(root, split, min_leaf) for split in self._in_turn(roots))
+        others = [split for split in roots if split is not strongest]
+        yield from (self._grow(root, split, min_leaf) for split in in_turn([strongest, *others]))
         if self._procedure.forced.keys() <= {ROOT}:
             yield from ({ROOT: split} for split in roots)
         for split in roots if how == "full" else ():

@@ -11,28 +11,29 @@ from weakref import ref
 import numpy as np
 from numpy.typing import NDArray
 
-from cutscore_server.statistics.oda.tally import Cases, Tally, tally
+from cutscore_server.statistics.oda.random_streams import Keys
+from cutscore_server.statistics.oda.tally import Cases, Tally
 from cutscore_server.statistics.oda.work import PIECE_STEPS, Tick, spans
 from cutscore_server.statistics.support.arrays import Flags, Floats, Ints
 from cutscore_server.statistics.support.parallel import CORES, run_each, run_kernel
 from cutscore_server.statistics.support.sorting import sorted_rows
 from cutscore_server.statistics.support.stopping import checkpoint
-from cutscore_server.statistics.tree.sifting import Finding, Sieve, Weighing, sift
+from cutscore_server.statistics.tree.gaps import STEPS_PER_WEIGHT, Table, make_table
+from cutscore_server.statistics.tree.sifting import NONE_LEFT, UNFINISHED, Finding, Sieve, sift
 from cutscore_server.statistics.tree.survey import (
+    STEPS_PER_VALUE,
     SURVEY,
     Columns,
     Members,
     Room,
     Surveys,
     add_by_code,
-    add_by_rank,
     compare_classes,
     make_room,
     weigh,
 )
 from cutscore_server.statistics.tree.tree import ROOT, Split, depth_of
 
-STEPS_PER_VALUE = 8.0
 _STEPS_PER_SORTED_VALUE = 50.0
 _STEPS_PER_CALL = 2e4  # of a kernel, with the Python around it
 _FEW_VALUES = 255  # with the code for a missing one, they fit a byte
@@ -43,8 +44,8 @@ class Attributes:
     """`values[attribute][row]` is NaN where it is missing.
 
     `ranks[attribute, row]` is its place in `distinct[attribute]`, or -1. Those that
-    `have_few_values` are also side by side in `codes[row]`, as rank + 1. `levels` has all the
-    distinct values end to end.
+    `have_few_values` are also side by side in `codes[row]`, as rank + 1. For kernels,
+    `levels[attribute]` begins with the distinct values.
     """
 
     values: Sequence[Floats]
@@ -58,7 +59,7 @@ class Attributes:
     @staticmethod
     def of(values: Sequence[Floats], categorical: Sequence[bool]) -> "Attributes":
         ranks = np.empty((len(values), len(values[0])), np.int32)
-        distinct = [np.zeros(0)] * len(values)
+        levels, distinct = np.empty(ranks.shape), [np.zeros(0)] * len(values)
 
         def rank(attributes: range) -> None:
             for a in attributes:
@@ -67,7 +68,8 @@ class Attributes:
                 rising = sorted_rows(present := values[a][has])
                 ranks[a] = -1
                 ranks[a, has] = rising.ranks()
-                distinct[a] = present.take(rising.order[rising.new]) + 0.0  # -0.0 becomes 0.0
+                distinct[a] = levels[a, : np.count_nonzero(rising.new)]
+                distinct[a][:] = present.take(rising.order[rising.new]) + 0.0  # -0.0 becomes 0.0
 
         run_each(rank, spans(len(values), _STEPS_PER_SORTED_VALUE * len(values[0])))
         few = np.array([len(own) <= min(_FEW_VALUES, ranks.shape[1] / 4) for own in distinct])
@@ -75,8 +77,6 @@ class Attributes:
         for own, a in zip(codes, np.flatnonzero(few), strict=True):
             checkpoint()
             own[:] = ranks[a] + 1
-        levels = np.concatenate(distinct)
-        distinct = np.split(levels, np.cumsum([*map(len, distinct[:-1])], dtype=np.int64))
         return Attributes(values, categorical, ranks, distinct, few, codes.T.copy(), levels)
 
 
@@ -98,15 +98,18 @@ class NodeCases:
 
     def __init__(self, attributes: Attributes, cases: Cases, rows: Ints, tick: Tick) -> None:
         self.attributes, self.cases, self.root = attributes, cases, Node()
-        self._tick = tick
+        self._tick, self._weight = tick, np.zeros(0)
+        if cases.weight is not None:
+            self._weight = cases.weight.copy()  # as a read-only one would compile the kernels anew
+            rows = rows.take(sorted_rows(*cases.take(rows).keys()).order)
         size = np.ones(len(rows)) if cases.count is None else cases.count.take(rows)
         actual = cases.stratum.take(rows).astype(np.int8)
         self._path = [(ref(self.root), Members(rows, actual, size))]
         few, values = attributes.have_few_values, np.array([*map(len, attributes.distinct)])
         column = np.where(few, few.cumsum() - 1, -1)
-        self._columns = Columns(attributes.ranks, values, np.array(attributes.categorical), column)
+        categorical = np.array(attributes.categorical)
+        self._columns = Columns(attributes.ranks, attributes.levels, values, categorical, column)
         self._room = make_room(int(values.max()), len(rows))
-        self._weighing = Weighing.of(cases.weight, int(values.max()), len(rows))
         self._by_code = np.zeros((few.sum(), values[few].max(initial=0) + 1, 2))
         self._latest: tuple[ref[Node], int, Tally] | None = None
 
@@ -128,23 +131,25 @@ class NodeCases:
         by_rank = np.append(split.sends(attributes.distinct[a], side), False)
         return np.asarray(by_rank.take(attributes.ranks[a].take(rows)))
 
+    def make_table(self, node: Node, attribute: int) -> Table:
+        """Of the cases that have the attribute. It lasts only until this object's next use."""
+        members, attributes = self._members(node), self.attributes
+        steps = len(members.rows) * (STEPS_PER_WEIGHT if len(self._weight) else STEPS_PER_VALUE)
+        self._tick(_STEPS_PER_CALL + steps)
+        own = attributes.ranks[attribute], attributes.distinct[attribute]
+        return run_kernel(steps, make_table, *own, members, self._weight, self._room)
+
     def tally(self, node: Node, attribute: int) -> Tally:
-        """Of the cases that have the attribute, of which there must be some."""
-        if self._latest and self._latest[:2] == (ref(node), attribute):
-            return self._latest[2]
-        members, distinct = self._members(node), self.attributes.distinct[attribute]
-        rank, steps = self.attributes.ranks[attribute], STEPS_PER_VALUE * len(members.rows)
-        if self.cases.weight is None:
-            room = self._room
-            found = run_kernel(steps, add_by_rank, rank, len(distinct), members, room)
-            running = room.running[: found + 1, None].copy()
-            tallied = Tally(distinct.take(room.rank[:found]), running, running)
-        else:  # the engine also needs each value's cases in order of weight
-            rows = members.rows[rank.take(members.rows) >= 0]
-            tallied = tally(self.attributes.values[attribute].take(rows), self.cases.take(rows))
-        self._tick(steps)
-        self._latest = ref(node), attribute, tallied
-        return tallied
+        """The same for UniODA's engine. Some cases must have the attribute."""
+        if not (self._latest and self._latest[:2] == (ref(node), attribute)):
+            table = self.make_table(node, attribute)
+            count = table.size[:, None].copy()
+            if len(self._weight):
+                tallied = Tally(table.values, count, table.mass[:, None], True, table.cells)
+            else:
+                tallied = Tally(table.values, count, count)
+            self._latest = ref(node), attribute, tallied
+        return self._latest[2]
 
     def survey(self, node: Node) -> Surveys:
         """[attribute]."""
@@ -157,14 +162,16 @@ class NodeCases:
             weigh(surveys, *map(self._compare, by_power))
         return surveys
 
-    def sift(self, node: Node, surveys: Surveys, sieve: Sieve) -> Finding | None:
+    def sift(self, node: Node, surveys: Surveys, sieve: Sieve, keys: Keys) -> Finding | None:
         """Of the strongest attribute that waits in the node's surveys, and may pass."""
-        members, levels = self._members(node), self.attributes.levels
-        longest = STEPS_PER_VALUE * len(members.rows) * len(surveys)
-        tables = self._columns, levels, members, self._room, self._weighing
-        finding, tallied = run_kernel(longest, sift, surveys, sieve, *tables)
-        self._tick(_STEPS_PER_CALL + STEPS_PER_VALUE * len(members.rows) * tallied)
-        return finding if finding.attribute >= 0 else None
+        members, attribute = self._members(node), UNFINISHED
+        cases = self._columns, members, self._weight, keys, self._room
+        while attribute == UNFINISHED:
+            longest = STEPS_PER_VALUE * len(members.rows)
+            finding, steps = run_kernel(longest, sift, surveys, sieve, *cases)
+            self._tick(_STEPS_PER_CALL + steps)
+            attribute = finding.attribute
+        return None if attribute == NONE_LEFT else finding
 
     def _compare(self, members: Members) -> Surveys:
         columns, by_code, rows = self._columns, self._by_code, len(members.rows)

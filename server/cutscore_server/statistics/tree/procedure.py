@@ -34,3 +34,8 @@ class Procedure:
     most_iterations: int = 10_000
     per_case: bool = False
     forced: Mapping[int, int] = field(default_factory=dict)
+
+    @property
+    def draws(self) -> int:
+        """Those of a test by permutation, unless it is a long one."""
+        return self.iterations or self.most_iterations

@@ -24,7 +24,19 @@ from cutscore_server.statistics.oda.inference.permutation import (
 from cutscore_server.statistics.oda.problem import Problem
 from cutscore_server.statistics.oda.work import Tick
 from cutscore_server.statistics.support.lazy import lazy
+from cutscore_server.statistics.support.parallel import run_kernel
+from cutscore_server.statistics.tree.gaps import Table
 from cutscore_server.statistics.tree.procedure import Procedure
+from cutscore_server.statistics.tree.quick_tests import (
+    RISK,
+    STEPS_PER_DRAWN_CASE,
+    Drawn,
+    draw_until_sure,
+    estimate_p,
+    is_sure,
+    list_keys,
+)
+from cutscore_server.statistics.tree.survey import Survey
 
 FEWEST_ITERATIONS = 1000
 # The steps that a test may take: by permutation, and exactly on cuts and on sets of categories.
@@ -32,8 +44,6 @@ _PERMUTATION_STEPS, _CUT_STEPS, _SET_STEPS = 1e9, 2e10, 1e8
 _CHEAP_STEPS, _FEW_CASES = 2e6, 1000
 # A ceiling below this is reported as the p, unless the exact one is cheap.
 _TINY_P = 1e-10
-# A few permutations decide a test only if the chance that they mislead is below this.
-_RISK = 1e-7
 _FIRST_DRAWS = 100
 
 
@@ -77,6 +87,10 @@ class Significance:
         return self.known
 
     @property
+    def _bound(self) -> PValue:
+        return PValue(float(f"1e{math.ceil(math.log10(self.ceiling))}"), "bound")
+
+    @property
     def _is_cheap(self) -> bool:
         return self._exact_steps <= _CHEAP_STEPS
 
@@ -89,16 +103,15 @@ class Significance:
         return exact_steps(problem, self.score, _CUT_STEPS if has_one_cut else _SET_STEPS)
 
     def _find_p(self) -> PValue:
-        bound = PValue(float(f"1e{math.ceil(math.log10(self.ceiling))}"), "bound")
         if self.ceiling < _TINY_P and not self._is_cheap:
-            return bound
+            return self._bound
         if self._exact_steps < math.inf:
             p = exact_p(self.pose(), self.score, self.tick)
             return PValue(p, "exact" if p > SMALLEST_P else "bound")
         nulls = self._nulls()
         iterations = self._iterations(nulls)
         if self.ceiling * (iterations + 1) < 1:  # smaller than the permutations could show
-            return bound
+            return self._bound
         return PValue(self._draw(nulls, iterations).p_value, "permutation")
 
     def _try_few_draws(self, level: float) -> bool | None:
@@ -107,8 +120,8 @@ class Significance:
         whole = min(self._iterations(nulls), self._exact_steps / sum(null.steps for null in nulls))
         while 4 * draws < whole:
             below = float(confidence(self._draw(nulls, draws).counted, np.float64(draws), level))
-            if min(below, 1 - below) < _RISK:
-                return below > _RISK
+            if min(below, 1 - below) < RISK:
+                return below > RISK
             draws *= 4
         return None
 
@@ -125,3 +138,30 @@ class Significance:
     def _draw(self, nulls: Sequence[NullDistribution], draws: int) -> MonteCarlo:
         observed = [self.score] * len(nulls)
         return monte_carlo(nulls, observed, draws, self.procedure.seed, Stopping(), self.tick)
+
+
+@dataclass(kw_only=True)
+class QuickSignificance(Significance):
+    """A weighted test in a small node, which goes on from the draws that it has."""
+
+    make_table: Callable[[], Table]
+    survey: Survey
+    drawn: Drawn
+
+    def is_below(self, level: float) -> bool:
+        return is_below(self.ceiling, level) or is_below(self._draw_until_sure(level), level)
+
+    def _find_p(self) -> PValue:
+        if self.ceiling * (self.procedure.draws + 1) < 1:
+            return self._bound
+        return PValue(self._draw_until_sure(0.0), "permutation")
+
+    def _draw_until_sure(self, level: float) -> float:
+        """The p so far."""
+        before, survey, procedure = self.drawn, self.survey, self.procedure
+        if before.draws < procedure.draws and not is_sure(before, level):
+            steps = STEPS_PER_DRAWN_CASE * (survey["first"] + survey["second"])
+            test = self.make_table(), survey, list_keys(procedure.seed, procedure.draws), before
+            self.drawn = run_kernel(steps * procedure.draws, draw_until_sure, *test, level)
+            self.tick(steps * (self.drawn.draws - before.draws))
+        return estimate_p(self.drawn)

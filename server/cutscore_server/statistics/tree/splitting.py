@@ -28,15 +28,21 @@ from cutscore_server.statistics.oda.work import Tick
 from cutscore_server.statistics.support.lazy import lazy
 from cutscore_server.statistics.tree.nodes import Node, NodeCases
 from cutscore_server.statistics.tree.procedure import Procedure
-from cutscore_server.statistics.tree.sifting import STABLE, UNSTABLE, Finding, Sieve
-from cutscore_server.statistics.tree.significance import PValue, Significance, is_below
-from cutscore_server.statistics.tree.survey import Survey, Surveys, ceiling, variance_by_signs
+from cutscore_server.statistics.tree.quick_tests import NOT_QUICK, list_keys
+from cutscore_server.statistics.tree.sifting import Finding, Sieve
+from cutscore_server.statistics.tree.significance import (
+    PValue,
+    QuickSignificance,
+    Significance,
+    is_below,
+)
+from cutscore_server.statistics.tree.stability import STABLE, UNSTABLE
+from cutscore_server.statistics.tree.survey import Survey, Surveys
 from cutscore_server.statistics.tree.tree import Side, Split, depth_of, tabulate, weighted_ess
 
 # A survey's sums are plain ones, so its bound on ESS is off by less than this.
 _SURVEY_ERROR = 1e-6
 _STEPS_PER_SEARCH = 2e5  # mostly in Python
-_BOTH_SIDES = np.arange(2)
 
 
 class Fault(Enum):
@@ -109,6 +115,7 @@ class Splitter:
 
     def __init__(self, cases: NodeCases, procedure: Procedure, tick: Tick) -> None:
         self._cases, self._procedure, self._tick = cases, procedure, tick
+        self._keys = list_keys(procedure.seed, procedure.draws)
         self._rankings: dict[Node, _Ranking] = {}
 
     def find_passing(self, node: Node, min_leaf: int) -> Iterator[Split]:
@@ -149,8 +156,8 @@ class Splitter:
         """Fits attributes until none that waits could match the best of those fitted."""
         surveys, fitted = ranking.surveys, ranking.fitted
         best = max([candidate.weighted_ess for candidate in fitted], default=-math.inf)
-        while finding := self._cases.sift(node, surveys, self._make_sieve(node, min_leaf, best)):
-            if candidate := self._fit(node, finding, surveys):
+        while finding := self._sift(node, surveys, min_leaf, best):
+            if candidate := self._fit(node, finding, surveys[finding.attribute]):
                 fitted.append(candidate)
                 best = max(best, candidate.weighted_ess)
         if not fitted:
@@ -160,36 +167,43 @@ class Splitter:
         fitted.remove(ranking.ranked[-1])
         return True
 
-    def _make_sieve(self, node: Node, min_leaf: int, ess: float) -> Sieve:
+    def _sift(self, node: Node, surveys: Surveys, min_leaf: int, ess: float) -> Finding | None:
         """The root keeps every significant rule, whose fault may be why there is no tree."""
         procedure, is_root = self._procedure, node.parent is None
-        return Sieve(
+        is_forced = node.number in procedure.forced
+        sieve = Sieve(
             (ess - _SURVEY_ERROR) / 100,
             0 if is_root else min_leaf,
-            procedure.alpha,
-            not (procedure.per_case or node.number in procedure.forced),
+            math.inf if is_forced else procedure.alpha,
+            procedure.per_case,
             procedure.fisher,
-            procedure.stable,
+            procedure.stable and not is_forced,
             is_root,
         )
+        return self._cases.sift(node, surveys, sieve, self._keys)
 
-    def _fit(self, node: Node, finding: Finding, surveys: Surveys) -> _Candidate | None:
-        """None if there is no rule. UniODA searches for any that sifting did not find."""
-        a, procedure = finding.attribute, self._procedure
-        pose = partial(_pose, self._cases, node, a, procedure.per_case)
+    def _fit(self, node: Node, finding: Finding, survey: Survey) -> _Candidate | None:
+        """None if there is no rule. UniODA searches for any that sifting left open."""
+        a, test = finding.attribute, self._pose_test(node, finding, survey)
+        if not len(finding.classes):
+            return self._search(finding, test)
+        categorical, first = self._cases.attributes.categorical[a], int(finding.classes[0])
+        points = finding.points if categorical else np.array([midpoint(*finding.points.tolist())])
+        below, above = (Side(c, finding.size[c], finding.mass[c]) for c in (first, 1 - first))
+        split = Split(a, Rule(points, finding.classes ^ first, categorical), (below, above), test)
+        return _Candidate(split, test, 200 * finding.score - 100, finding.stability)
+
+    def _pose_test(self, node: Node, finding: Finding, survey: Survey) -> Significance:
+        cases, a, procedure = self._cases, finding.attribute, self._procedure
+        pose = partial(_pose, cases, node, a, procedure.per_case)
         known = None if math.isnan(finding.p) else PValue(finding.p, "exact")
-        score = (1 + abs(finding.gap)) / 2
-        test = Significance(pose, score, finding.ceiling, procedure, self._tick, known)
-        if math.isnan(finding.gap):
-            return self._search(finding, surveys[a], test)
-        categorical, first = self._cases.attributes.categorical[a], int(finding.gap < 0)
-        points = finding.beside if categorical else [midpoint(*finding.beside)]
-        below, above = finding.below, finding.above
-        sides = Side(first, below, below), Side(1 - first, above, above)
-        split = Split(a, Rule(np.array(points), _BOTH_SIDES, categorical), sides, test)
-        return _Candidate(split, test, 100 * abs(finding.gap), finding.stability)
+        test = pose, finding.score, finding.ceiling, procedure, self._tick, known
+        if finding.drawn.draws == NOT_QUICK:
+            return Significance(*test)
+        make_table = partial(cases.make_table, node, a)
+        return QuickSignificance(*test, make_table=make_table, survey=survey, drawn=finding.drawn)
 
-    def _search(self, finding: Finding, survey: Survey, test: Significance) -> _Candidate | None:
+    def _search(self, finding: Finding, test: Significance) -> _Candidate | None:
         problem, procedure = test.pose(), self._procedure
         self._tick(_STEPS_PER_SEARCH)
         if (trained := fit(problem, self._tick, count_ties=False)) is None:
@@ -201,8 +215,6 @@ class Splitter:
             table = confusion.count[0, :, :2]
             test.ceiling = min(1.0, 2 * min(fisher_p(table), fisher_p(table[:, ::-1])))
             test.known = PValue(test.ceiling, "fisher")
-        elif problem.tally.weighted and not procedure.per_case:
-            test.ceiling = ceiling(survey, variance_by_signs(survey, problem.tally))
         return _Candidate(split, test, weighted_ess(confusion), finding.stability)
 
     def _passes(self, node: Node, candidate: _Candidate, min_leaf: int) -> bool:

@@ -13,13 +13,12 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from cutscore_server.statistics.oda.diagnostic import square_weights
 from cutscore_server.statistics.oda.inference.exact import SMALLEST_P
-from cutscore_server.statistics.oda.tally import Tally
 from cutscore_server.statistics.support.arrays import Flags, Floats, Ints
 from cutscore_server.statistics.support.compiled import kernel
 from cutscore_server.statistics.support.stopping import CancelFlag, is_cancelled
 
+STEPS_PER_VALUE = 8.0
 _ROWS_BETWEEN_CHECKS = 1 << 16
 _NEAR_TIE = 1e-12  # far wider than the search's own tolerance
 # The approximations behind a floor are not trusted further into the tail.
@@ -57,9 +56,13 @@ class Members(NamedTuple):
 
 
 class Columns(NamedTuple):
-    """By attribute: its ranks, its number of values, its kind, and its place in `codes` or -1."""
+    """[attribute]. The first so many `values` of its `levels` are its distinct values.
+
+    `coded_at` is its place in `codes`, or -1.
+    """
 
     ranks: Ints
+    levels: Floats
     values: Ints
     categorical: Flags
     coded_at: Ints
@@ -164,7 +167,7 @@ def compare_classes(
     Of the classes' distribution functions F and G, the distance is Kolmogorov's, max |F - G|, or
     for categories the total variation distance.
     """
-    ranks, distinct, categorical, coded_at = columns
+    ranks, _, distinct, categorical, coded_at = columns
     running, sums = room.running, room.sums
     for a in range(len(ranks)):
         if coded_at[a] < 0:
@@ -250,11 +253,3 @@ def ceiling(survey: Survey, by_signs: float) -> float:
         if by_signs > 0:
             log_tail = max(log_tail, -(max(survey.distance - survey.step, 0) ** 2) / (2 * by_signs))
     return max(SMALLEST_P, math.exp(min(0.0, log_rules + log_tail)))
-
-
-def variance_by_signs(survey: Survey, tally: Tally) -> float:
-    """Of the gap between the classes in the multiplier bootstrap, at the cut where it is most."""
-    if survey["categorical"]:
-        return float(survey["variance"])
-    square, share = square_weights(tally).mass / tally.mass[-1] ** 2, tally.mass / tally.mass[-1]
-    return float((square * (1 - share) ** 2 + (square[-1] - square) * share**2).sum(axis=2).max())

@@ -31,7 +31,7 @@ from cutscore_server.statistics.tree.tree import Side, list_leaves, score, tabul
 
 ITERATIONS_IN_A_FOLD = 2000
 # With fewer rows x attributes the work is mostly in Python, and threads would only take turns.
-_VALUES_WORTH_THREADS = 100_000
+_VALUES_WORTH_THREADS, _WEIGHTED_VALUES_WORTH_THREADS = 1_000_000, 100_000
 _STEPS_PER_DEALT_ROW = 100.0
 
 
@@ -73,7 +73,8 @@ def cross_validate(
         ]
         return [Side(0, *halves), Side(1, *halves)], True
 
-    each = ordered_map if len(rows) * len(attributes.values) > _VALUES_WORTH_THREADS else map
+    least = _VALUES_WORTH_THREADS if cases.weight is None else _WEIGHTED_VALUES_WORTH_THREADS
+    each = ordered_map if len(rows) * len(attributes.values) >= least else map
     results = list(each(validate, _deal(cases.stratum.take(rows), size, folds, procedure.seed)))
     confusion = tabulate([side for sides, _ in results for side in sides])
     return Validation(confusion, len(results), sum(has_no_tree for _, has_no_tree in results))
