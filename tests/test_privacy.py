@@ -152,6 +152,17 @@ def test_unioda_hides_the_groups_and_the_worst_ess_which_may_be_theirs():
     assert rows(result, "rules") == rows(plain, "rules")
 
 
+def test_unioda_hides_the_return_which_is_the_worst_groups():
+    data = people(a=202, b=122, c=14).rename_columns({"se": "w"})
+    options = {"weight": "w", "objective": "return", "loo": True, "iterations": 0}
+    plain, result = oda(data, **options), oda(data, min_n=20, **options)
+    for name in ("return", "loo_return"):
+        assert row(plain, "summary", group=None)[name] > 0
+        assert row(result, "summary", group=None)[name] is None
+    assert "Return in the worst group" in plain.report
+    assert "Return in the worst group" not in result.report
+
+
 def test_a_sparse_attribute_is_left_out_and_the_others_are_shown():
     data = people(a=60, b=40)
     data = data.append_column("rare", pa.array(data["x"].to_numpy(), mask=np.arange(100) % 9 > 0))

@@ -11,13 +11,8 @@ from cutscore_server.analyses.privacy import GroupName
 # These are of the worst group, which may be a hidden one.
 _WORST_GROUPS_TABLES = ("permutations", "bootstrap")
 _WORST_GROUPS_FIGURES = (
-    "strength_ess",
-    "strength",
-    "d",
-    "optimum",
-    "ess_lower",
-    "ess_upper",
-    "oob_ess",
+    *("strength_ess", "strength", "d", "ess_lower", "ess_upper", "oob_ess"),
+    *("optimum", "return", "loo_return"),
 )
 _NAMES = ("class_variable", "attribute", "group")
 
