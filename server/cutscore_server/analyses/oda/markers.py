@@ -15,9 +15,9 @@ from cutscore_server.analyses.oda.tables import diagnostic
 from cutscore_server.analyses.oda.tables.diagnostic import Marker
 from cutscore_server.analyses.oda.tables.layouts import Row, Rows
 from cutscore_server.statistics.oda.roc import compare_areas
+from cutscore_server.statistics.oda.tally import rank_values
 from cutscore_server.statistics.support.arrays import Ints
 from cutscore_server.statistics.support.parallel import ordered_map
-from cutscore_server.statistics.support.sorting import sorted_rows
 from cutscore_server.statistics.support.stopping import checkpoint
 
 # A marker, with its attribute's own rows.
@@ -91,10 +91,6 @@ def add_comparisons(marked: Sequence[Marked], options: Options, call: Call) -> N
 
 def _rank_rows(marker: Marker) -> Ints:
     """[row]: ranks that rise towards the positive class. A row that is not analysed has -1."""
-    values = marker.design.attribute.values
-    values = values if marker.higher == marker.positive else -values
-    if (usable := marker.design.sample.complete_rows(values)).all():
-        return sorted_rows(values).ranks()
-    ranks = np.full(len(values), -1)
-    ranks[usable] = sorted_rows(values[usable]).ranks()
-    return ranks
+    values = marker.design.attribute.values * (1 if marker.higher == marker.positive else -1)
+    values[marker.design.sample.actual < 0] = np.nan
+    return rank_values(values).astype(np.int64)

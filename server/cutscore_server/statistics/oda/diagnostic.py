@@ -91,32 +91,14 @@ def compare_proportions(
         return Estimate(*np.exp([log, min(log, centre - reach), max(log, centre + reach)]).tolist())
 
 
-def measure_rule(
-    sensitivity: Proportion, specificity: Proportion, prevalence: float, confidence: float
-) -> dict[str, Estimate]:
-    """Every measure, with the predictive values at this prevalence.
+def _percent_negative(ratio: Estimate, prevalence: float) -> Estimate:
+    """Of the cases with a result that has this likelihood ratio.
 
-    By Bayes's rule the odds of a positive case are the prior odds times the likelihood ratio. So
-    the ratio's limits give the logit limits of Mercaldo, Lau and Zhou (2007).
+    By Bayes's rule the odds of a positive case are the prior odds times the ratio. So its limits
+    give the logit limits of Mercaldo, Lau and Zhou (2007).
     """
-    missed, false_alarms = sensitivity.complement, specificity.complement
-    lr_positive = compare_proportions(sensitivity, false_alarms, confidence)
-    lr_negative = compare_proportions(missed, specificity, confidence)
-
-    def percent_negative(ratio: Estimate) -> Estimate:
-        each = (ratio.estimate, ratio.upper, ratio.lower)
-        return Estimate(*(100 * (1 - prevalence) / (1 - prevalence + prevalence * r) for r in each))
-
-    after_positive = percent_negative(lr_positive)
-    return {
-        "sensitivity": clopper_pearson(sensitivity, confidence),
-        "specificity": clopper_pearson(specificity, confidence),
-        "ppv": Estimate(*(100 - after_positive[place] for place in (0, 2, 1))),
-        "npv": percent_negative(lr_negative),
-        "lr_positive": lr_positive,
-        "lr_negative": lr_negative,
-        "odds_ratio": compare_proportions(sensitivity, false_alarms, confidence, as_odds=True),
-    }
+    each = (ratio.estimate, ratio.upper, ratio.lower)
+    return Estimate(*(100 * (1 - prevalence) / (1 - prevalence + prevalence * r) for r in each))
 
 
 class TwoByTwo(NamedTuple):
@@ -128,12 +110,26 @@ class TwoByTwo(NamedTuple):
 
     def measure(self, prevalence: float | None, confidence: float) -> dict[str, Estimate]:
         """With no `prevalence`, the predictive values are proportions of the table's columns."""
-        sensitivity, specificity = map(self._sensitivity, (self.positive, 1 - self.positive))
-        found = measure_rule(sensitivity, specificity, prevalence or math.nan, confidence)
-        for name, c in () if prevalence else (("ppv", self.positive), ("npv", 1 - self.positive)):
-            column = Proportion.of(self.mass[:, c], self.squares[:, c], c)
-            found[name] = clopper_pearson(column, confidence)
-        return found
+        classes = self.positive, 1 - self.positive
+        sensitivity, specificity = map(self._sensitivity, classes)
+        false_alarms = specificity.complement
+        lr_positive = compare_proportions(sensitivity, false_alarms, confidence)
+        lr_negative = compare_proportions(sensitivity.complement, specificity, confidence)
+        if prevalence:
+            wrong, npv = (_percent_negative(r, prevalence) for r in (lr_positive, lr_negative))
+            ppv = Estimate(100 - wrong.estimate, 100 - wrong.upper, 100 - wrong.lower)
+        else:
+            columns = (Proportion.of(self.mass[:, c], self.squares[:, c], c) for c in classes)
+            ppv, npv = (clopper_pearson(column, confidence) for column in columns)
+        return {
+            "sensitivity": clopper_pearson(sensitivity, confidence),
+            "specificity": clopper_pearson(specificity, confidence),
+            "ppv": ppv,
+            "npv": npv,
+            "lr_positive": lr_positive,
+            "lr_negative": lr_negative,
+            "odds_ratio": compare_proportions(sensitivity, false_alarms, confidence, as_odds=True),
+        }
 
     def with_sensitivities(self, percents: Floats) -> "TwoByTwo":
         """The table of as many cases, had each class the sensitivity `percents[class]`."""

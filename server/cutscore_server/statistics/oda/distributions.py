@@ -1,6 +1,6 @@
 """Distributions in brief: of an attribute by class, of permuted scores and of bootstrap figures."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -48,8 +48,7 @@ def histogram(values: Floats, bins: int) -> list[tuple[float, float, int]]:
     return [(low + k * width, low + (k + 1) * width, count) for k, count in enumerate(counts)]
 
 
-@dataclass(frozen=True)
-class Interval:
+class Interval(NamedTuple):
     resamples: int
     mean: float = np.nan
     lower: float = np.nan

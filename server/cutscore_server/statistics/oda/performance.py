@@ -1,6 +1,8 @@
 """Confusion tables and the figures that follow from them, as percentages. Undefined is NaN."""
 
+import math
 from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -8,6 +10,8 @@ from cutscore_server.statistics.oda.rule import Rule
 from cutscore_server.statistics.oda.tally import Tally, TallyCells, add_compensated
 from cutscore_server.statistics.support.arrays import Floats, Ints
 from cutscore_server.statistics.support.compiled import kernel
+
+Percents = TypeVar("Percents", Floats, float)
 
 _STRENGTHS = ((25, "weak"), (50, "moderate"), (75, "relatively strong"))
 # Figures are ratios of counts, so one that is this near a boundary is on it.
@@ -59,9 +63,8 @@ def _cross_tabulate(
         mass[at], lost[at] = add_compensated(mass[at], lost[at], size * cells.weight[cell])
 
 
-@dataclass(frozen=True)
-class Performance:
-    """The figures of Table 4 in Yarnold's standards. Arrays are [class].
+class Performance(NamedTuple):
+    """The figures of Table 4 in Yarnold's standards. Lists are [class].
 
     Of a table n[actual, predicted], with or without the unclassified column:
 
@@ -72,35 +75,37 @@ class Performance:
     `ess` and `esp` are the `effect_strength` of the means of the first two.
     """
 
-    actual: Floats
-    predicted: Floats
-    sensitivity: Floats
-    predictive_value: Floats
+    actual: list[float]
+    predicted: list[float]
+    sensitivity: list[float]
+    predictive_value: list[float]
     accuracy: float
     ess: float
     esp: float
 
     @staticmethod
     def of(table: Floats) -> "Performance":
-        correct, actual = table.diagonal(), table.sum(axis=1)
-        predicted = table.sum(axis=0)[: len(table)]
-        with np.errstate(invalid="ignore"):
-            sensitivity, value = 100 * correct / actual, 100 * correct / predicted
-            accuracy = float(100 * correct.sum() / actual.sum())
-        ess, esp = (
-            float(effect_strength(part.sum() / len(table), len(table)))
-            for part in (sensitivity, value)
-        )
-        return Performance(actual, predicted, sensitivity, value, accuracy, ess, esp)
+        rows: list[list[float]] = table.tolist()
+        classes, correct = len(rows), table.diagonal().tolist()
+        actual = [sum(row) for row in rows]
+        predicted = [sum(column) for column in zip(*rows, strict=True)][:classes]
+        rates = [list(map(_percent, correct, sizes)) for sizes in (actual, predicted)]
+        ess, esp = (effect_strength(sum(own) / classes, classes) for own in rates)
+        accuracy = _percent(sum(correct), sum(actual))
+        return Performance(actual, predicted, rates[0], rates[1], accuracy, ess, esp)
 
 
-def effect_strength(mean_percent: Floats | float, classes: int) -> Floats:
+def _percent(part: float, whole: float) -> float:
+    return 100 * part / whole if whole else math.nan
+
+
+def effect_strength(mean_percent: Percents, classes: int) -> Percents:
     """100 (mean - 100 / C) / (100 - 100 / C), for C classes: chance is 0 and perfection 100.
 
     Yarnold and Soltysik (2005).
     """
     strength = (mean_percent * classes - 100) / (classes - 1)
-    return np.where(np.abs(strength) < ROUNDING / 100, 0.0, strength)
+    return strength * (abs(strength) >= ROUNDING / 100) + 0.0  # -0.0 becomes 0.0
 
 
 def strength(ess: float) -> str:
@@ -114,7 +119,7 @@ def d_statistic(ess: float, strata: int) -> float:
     It is how many more equally strong effects it would take to classify perfectly (Yarnold and
     Soltysik 2016, Maximizing Predictive Accuracy).
     """
-    return 100 / (ess / strata) - strata if ess > 0 else float("nan")
+    return 100 / (ess / strata) - strata if ess > 0 else math.nan
 
 
 def aggregate(table: Floats) -> tuple[list[Ints], Floats, float]:

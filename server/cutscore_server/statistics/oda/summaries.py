@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -16,24 +15,16 @@ from cutscore_server.statistics.oda.tally import Tally
 from cutscore_server.statistics.support.arrays import Floats
 
 
-@dataclass(frozen=True)
-class Verdict:
+def judge_strength(rule: Rule, ess: float) -> dict[str, float | str | None]:
     """The word for an ESS, and its D (Yarnold and Soltysik 2005, 2016).
 
     That ESS is the one that was optimised and tested: weighted if there are weights, and the least
     of the groups' if there are groups. D = 100 / (ESS / strata) - strata. The strata are an ordered
     rule's segments, or the classes that a categorical rule predicts.
     """
-
-    strength_ess: float
-    strength: str | None
-    d: float
-
-    @staticmethod
-    def of(rule: Rule, ess: float) -> "Verdict":
-        strata = len(np.unique(rule.labels) if rule.categorical else rule.labels)
-        word = None if math.isnan(ess) else performance.strength(ess)
-        return Verdict(ess, word, performance.d_statistic(ess, strata))
+    strata = len(np.unique(rule.labels) if rule.categorical else rule.labels)
+    word = None if math.isnan(ess) else performance.strength(ess)
+    return {"strength_ess": ess, "strength": word, "d": performance.d_statistic(ess, strata)}
 
 
 def is_stable(trained: Confusion, left_out: Confusion) -> bool:

@@ -128,6 +128,13 @@ def cases_below(count: Floats) -> Floats:
     return np.asarray(np.einsum("kgc->k", count))
 
 
+def rank_values(values: Floats) -> Ints:
+    """[row]: each row's place among the distinct values, or -1 for NaN."""
+    present, rank = ~np.isnan(values), np.full(len(values), -1, np.int32)
+    rank[present] = sorted_rows(values[present]).ranks()
+    return rank
+
+
 def tally(values: Floats, cases: Cases) -> Tally:
     """Tallies `values[row]`: at least one, all finite, with positive weights and counts."""
     if cases.weight is None and cases.count is None:

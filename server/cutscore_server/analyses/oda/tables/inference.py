@@ -53,9 +53,8 @@ def _add_bootstrap(model: Model, options: Options, rows: Rows) -> None:
 
     def add(statistic: str, values: Floats, **own: float) -> float:
         found = percentile_interval(values, options.validation.confidence)
-        rows["bootstrap"].append(
-            vars(found) | {"statistic": statistic, "estimate": found.mean} | own
-        )
+        row = dict(found._asdict(), statistic=statistic, estimate=found.mean)
+        rows["bootstrap"].append(row | own)
         return found.mean
 
     estimate, (lower, upper) = summary["strength_ess"], model.ess_interval

@@ -8,14 +8,14 @@ from cutscore_server.analyses.oda.model import Model
 from cutscore_server.analyses.oda.options import Options
 from cutscore_server.analyses.oda.tables.layouts import Row, Rows
 from cutscore_server.statistics.oda.performance import Performance, aggregate
-from cutscore_server.statistics.oda.summaries import Verdict, two_class_p
+from cutscore_server.statistics.oda.summaries import judge_strength, two_class_p
 from cutscore_server.statistics.support.arrays import Floats
 from cutscore_server.statistics.support.stopping import checkpoint
 
 
 def add_rows(model: Model, options: Options, rows: Rows) -> None:
     """The first summary row is everyone's. One for each group follows."""
-    design = model.design
+    design, problem = model.design, model.design.problem
     names, order = design.sample.classes.names, design.scale_order(options)
     summaries: dict[str | None, Row] = {None: {}}
     for sample, confusion in model.confusions.items():
@@ -26,18 +26,13 @@ def add_rows(model: Model, options: Options, rows: Rows) -> None:
             checkpoint()
             plain = Performance.of(count)
             weighted = Performance.of(mass) if options.data.weight else None
-            key, figures = {"group": group, "sample": sample}, _figures(count, plain, weighted)
-            if (
-                options.maximises_return
-                and design.problem
-                and group is None
-                and sample != "holdout"
-            ):
-                figures["return"] = float(design.problem.score(confusion.correct_mass))
+            key, figures = {"group": group, "sample": sample}, _figures(plain, weighted)
+            if problem and options.maximises_return and group is None and sample != "holdout":
+                figures["return"] = float(problem.score(confusion.correct_mass))
             if sample == "train":
-                figures |= vars(Verdict.of(model.rule, (weighted or plain).ess))
-                figures["mean_sensitivity"] = float(plain.sensitivity.mean())
-                figures["mean_predictive_value"] = float(plain.predictive_value.mean())
+                figures |= judge_strength(model.rule, (weighted or plain).ess)
+                figures["mean_sensitivity"] = sum(plain.sensitivity) / len(names)
+                figures["mean_predictive_value"] = sum(plain.predictive_value) / len(names)
                 if order:
                     figures["aggregated_ess"] = _add_aggregated(group, names, count, order, rows)
             else:
@@ -47,14 +42,15 @@ def add_rows(model: Model, options: Options, rows: Rows) -> None:
             rows["confusion"] += confusion_rows(key, names, count, mass)
             rows["classes"] += class_rows(key, names, count, plain, weighted)
     if by_group := [row["strength_ess"] for group, row in summaries.items() if group is not None]:
-        summaries[None].update(vars(Verdict.of(model.rule, float(np.min(by_group)))))
+        summaries[None].update(judge_strength(model.rule, float(np.min(by_group))))
     kind = "categorical" if design.attribute.categorical else "ordered"
     summaries[None].update(n=design.cases, missing=design.sample.size - design.cases, kind=kind)
     rows["summary"] += summaries.values()
 
 
-def _figures(count: Floats, plain: Performance, weighted: Performance | None) -> Row:
-    figures: Row = {"n": int(count.sum()), "unclassified": int(count[:, -1].sum())}
+def _figures(plain: Performance, weighted: Performance | None) -> Row:
+    cases = sum(plain.actual)
+    figures: Row = {"n": int(cases), "unclassified": int(cases - sum(plain.predicted))}
     for prefix, found in (("", plain), ("weighted_", weighted)):
         if found:
             figures |= {prefix + name: getattr(found, name) for name in ("accuracy", "ess", "esp")}
@@ -62,7 +58,7 @@ def _figures(count: Floats, plain: Performance, weighted: Performance | None) ->
 
 
 def confusion_rows(key: Row, names: Sequence[str], count: Floats, mass: Floats) -> Iterator[Row]:
-    predictions = (*names, None) if count[:, -1].any() else names
+    predictions = (*names, None) if any(count[:, -1]) else names
     for actual, counts, weights in zip(names, count.tolist(), mass.tolist(), strict=True):
         for predicted, n, weight in zip(predictions, counts, weights, strict=False):
             yield dict(key, actual=actual, predicted=predicted, count=int(n), weight=weight)
@@ -77,10 +73,10 @@ def class_rows(
             "actual": int(plain.actual[c]),
             "predicted": int(plain.predicted[c]),
             "correct": int(count[c, c]),
-            "sensitivity": float(plain.sensitivity[c]),
-            "predictive_value": float(plain.predictive_value[c]),
-            "weighted_sensitivity": weighted and float(weighted.sensitivity[c]),
-            "weighted_predictive_value": weighted and float(weighted.predictive_value[c]),
+            "sensitivity": plain.sensitivity[c],
+            "predictive_value": plain.predictive_value[c],
+            "weighted_sensitivity": weighted and weighted.sensitivity[c],
+            "weighted_predictive_value": weighted and weighted.predictive_value[c],
         }
 
 

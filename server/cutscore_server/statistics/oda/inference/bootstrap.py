@@ -66,7 +66,7 @@ class Resamples:
 
     @property
     def out_of_bag_ess(self) -> Floats:
-        return effect_strength(self.out_of_bag.mean(axis=1), self.out_of_bag.shape[1])
+        return np.asarray(effect_strength(self.out_of_bag.mean(axis=1), self.out_of_bag.shape[1]))
 
 
 def resample_steps(problem: Problem) -> float:
@@ -164,7 +164,8 @@ def _correct(right: Floats, trained: Rule, problem: Problem) -> Corrected | None
     tally = problem.tally
     if not right.size:
         return None
-    apparent = Performance.of(Confusion.of_rule(trained, tally).mass.sum(axis=0)).sensitivity
+    table = Confusion.of_rule(trained, tally).mass.sum(axis=0)
+    apparent = np.array(Performance.of(table).sensitivity)
     mean = right.mean(axis=-1)
     optimism = mean[IN_BAG] - mean[ON_DATA] - (mean[TRAINED_IN_BAG] - apparent)
     if not problem.space.ordered and problem.values > 2 and optimism.mean() > 0:

@@ -15,7 +15,7 @@ from cutscore_server.statistics.oda.problem import Problem, scales
 from cutscore_server.statistics.oda.random_streams import Keys
 from cutscore_server.statistics.oda.rule_space import RuleSpace
 from cutscore_server.statistics.oda.search.single_cut import Sides, best_score, is_single_cut
-from cutscore_server.statistics.oda.tally import Cases
+from cutscore_server.statistics.oda.tally import Cases, rank_values
 from cutscore_server.statistics.oda.work import Tick, batch_size
 from cutscore_server.statistics.support.arrays import Flags, Floats, Ints
 from cutscore_server.statistics.support.compiled import kernel
@@ -56,7 +56,7 @@ def permute_members(cases: Cases, members: Sequence[Member]) -> tuple[NullDistri
 
     The observed scores are computed as the permuted ones are, so that rounding treats both alike.
     """
-    types, ranks = CaseTypes.of(cases), [_rank(member.values) for member in members]
+    types, ranks = CaseTypes.of(cases), [rank_values(member.values) for member in members]
     # The row of each case, in an order that the data's own order has no part in.
     rows = sorted_rows(*cases.keys(), _hash_rows(ranks)).order
     if cases.count is not None:
@@ -81,13 +81,6 @@ def permute_members(cases: Cases, members: Sequence[Member]) -> tuple[NullDistri
     tolerance = max(sum_tolerance(problem, len(rows)) for problem in problems)
     observed = score_members(types.unpermuted)[:, 0]
     return NullDistribution(draw, size, steps, tolerance, "family"), observed
-
-
-def _rank(values: Floats) -> Ints:
-    """[row]: each row's place among the distinct values, or -1 for NaN."""
-    present, rank = ~np.isnan(values), np.full(len(values), -1, np.int32)
-    rank[present] = sorted_rows(values[present]).ranks()
-    return rank
 
 
 def _hash_rows(ranks: Sequence[Ints]) -> Floats:

@@ -114,10 +114,10 @@ def _refit(
         return UNCLASSIFIED, 0
     floor -= scoring.precision * top_score(blocks.mass[-1], scale)
     rule = np.zeros((2, classes if graph.ordered else len(rest.low)), np.int64)
-    segments, steps = choose(rest, bounds, scoring, floor, rule)
+    steps = choose(rest, bounds, scoring, floor, rule)
     place = block - 1 if removal == JOINS_BELOW else block
     segment = 0
-    while segment < segments - 1 and rule[0, segment] <= place:
+    while segment < rule.shape[1] - 1 and rule[0, segment] <= place:
         segment += 1
     return int(rule[1, segment]), steps
 

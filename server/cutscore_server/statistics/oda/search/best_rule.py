@@ -18,7 +18,6 @@ from cutscore_server.statistics.oda.search.branch_and_bound import find_bounds, 
 from cutscore_server.statistics.oda.search.dynamic_program import STEPS_PER_EDGE, score_cuts
 from cutscore_server.statistics.oda.search.single_cut import Sides, score_each_cut
 from cutscore_server.statistics.oda.search.ties import MAX_TIE_STEPS, STEPS_PER_TIE_STEP, choose
-from cutscore_server.statistics.oda.tally import Blocks
 from cutscore_server.statistics.oda.work import Tick, TooLargeError, ignore_steps
 from cutscore_server.statistics.support.arrays import Floats, Ints
 from cutscore_server.statistics.support.parallel import run_kernel
@@ -117,7 +116,7 @@ def fit(problem: Problem, tick: Tick = ignore_steps, *, count_ties: bool = True)
     floor = score - problem.tolerance
     room = space.classes if space.ordered else problem.values
     chosen = np.zeros((2, room), np.int64)
-    _, tie_steps = choose(blocks, bounds, problem.scoring, floor, chosen)
+    tie_steps = choose(blocks, bounds, problem.scoring, floor, chosen)
     tick(steps + STEPS_PER_TIE_STEP * tie_steps)
     rule, optima, rivals = _rule(problem, cuts, chosen), 1, []
     most = max(MAX_TIES_LISTED, min(MAX_TIES_COUNTED, MAX_TIE_STEPS // room))
@@ -127,7 +126,7 @@ def fit(problem: Problem, tick: Tick = ignore_steps, *, count_ties: bool = True)
             bounds.base[len(met) :] = [-mass_needed(mass, 1.0) for mass in met.tolist()]
         listed = np.zeros((MAX_TIES_LISTED, 2, room), np.int64)
         optima = list_rules(bounds, floor, most, listed)
-        rivals = [rival for rival in listed[:optima] if not _same_segments(rival, chosen, blocks)]
+        rivals = [rival for rival in listed[:optima] if (rival != chosen).any()]
     settled = tie_steps <= MAX_TIE_STEPS
     listed_rivals = tuple(_rule(problem, cuts, rival) for rival in rivals[: MAX_TIES_LISTED - 1])
     return Fit(rule, score, through, settled, optima, optima < most, listed_rivals)
@@ -143,20 +142,10 @@ def _best_through_each_cut(problem: Problem, tick: Tick) -> Floats:
     return through
 
 
-def _length(segments: Ints, blocks: int) -> int:
-    """How many of `segments[end or class, segment]` are in use: the last ends with the blocks."""
-    return int((segments[0] == blocks).argmax()) + 1
-
-
-def _same_segments(first: Ints, second: Ints, blocks: Blocks) -> bool:
-    length = _length(first, len(blocks.low))
-    return np.array_equal(first[:, :length], second[:, :length])
-
-
 def _rule(problem: Problem, cuts: Ints | None, segments: Ints) -> Rule:
     """Turns segments of blocks into a rule on values, with each cut at a midpoint."""
     values = problem.tally.values
-    ends, labels = segments[:, : _length(segments, len(values) if cuts is None else len(cuts) - 1)]
+    ends, labels = segments[:, : segments[0].argmax() + 1]
     ends = ends if cuts is None else cuts[ends]
     if problem.space.categorical:
         return Rule(values, np.repeat(labels, np.diff(ends, prepend=0)), categorical=True)

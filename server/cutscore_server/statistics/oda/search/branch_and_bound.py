@@ -126,6 +126,14 @@ def advance(bounds: Bounds, path: Path, depth: int, floor: float, last_cut: int)
 
 
 @kernel
+def write_segments(bounds: Bounds, path: Path, depth: int, rule: Ints) -> None:
+    """Puts each segment's end in `rule[0]` and its class in `rule[1]`. The last fills any room."""
+    for d in range(rule.shape[1]):
+        last = min(d + 1, depth)
+        rule[0, d], rule[1, d] = path.end[last], bounds.graph.label[path.edge[last]]
+
+
+@kernel
 def optimum(bounds: Bounds) -> float:
     """max over rules of min over groups of the score, or minus infinity if there is no rule.
 
@@ -151,11 +159,7 @@ def optimum(bounds: Bounds) -> float:
 
 @kernel
 def list_rules(bounds: Bounds, floor: float, most: int, listed: Ints) -> int:
-    """Counts, up to `most`, the rules that reach `floor`.
-
-    The first ones go to `listed[rule, 0]` (each segment's end) and `listed[rule, 1]` (its class).
-    A rule that has fewer segments than there is room for repeats its last end.
-    """
+    """Counts, up to `most`, the rules that reach `floor`, and writes the first ones in `listed`."""
     values, path = len(bounds.mass) - 1, new_path(bounds)
     found, depth = 0, FIRST_SEGMENT
     while depth > 0 and found < most:
@@ -164,8 +168,7 @@ def list_rules(bounds: Bounds, floor: float, most: int, listed: Ints) -> int:
         elif path.end[depth] < values:
             depth += 1
         else:
-            for d in range(listed.shape[2] if found < len(listed) else 0):
-                listed[found, 0, d] = path.end[min(d + 1, depth)]
-                listed[found, 1, d] = bounds.graph.label[path.edge[min(d + 1, depth)]]
+            if found < len(listed):
+                write_segments(bounds, path, depth, listed[found])
             found += 1
     return found

@@ -71,15 +71,13 @@ def _seen_before(state: Floats, memo: Floats) -> bool:
 
 
 @kernel
-def choose(
-    blocks: Blocks, bounds: Bounds, scoring: Scoring, floor: float, rule: Ints
-) -> tuple[int, int]:
-    """Puts the chosen rule's segment ends in `rule[0]` and its classes in `rule[1]`.
+def choose(blocks: Blocks, bounds: Bounds, scoring: Scoring, floor: float, rule: Ints) -> int:
+    """Writes the chosen rule's segments in `rule[end or class, segment]`.
 
     It visits the optimal rules depth first and keeps the best so far. A partial rule is dropped if
     its cuts are already higher, if its gap can't be small enough, or if one just like it has been.
 
-    Returns its number of segments, and the steps taken: over `MAX_TIE_STEPS` if it stopped short.
+    Returns the steps taken: over `MAX_TIE_STEPS` if it stopped short.
     """
     values, groups, classes = len(blocks.low), blocks.mass.shape[1], blocks.mass.shape[2]
     graph, criteria = bounds.graph, scoring.criteria
@@ -155,9 +153,8 @@ def choose(
             # Of rules with the same gap the first wins, unless a second criterion has a say.
             hoping, widest_gap = False, gap - (len(criteria) < 2)
             standing, best = best, standing
-            for d in range(depth):
-                rule[0, d], rule[1, d] = path.end[d + 1], graph.label[path.edge[d + 1]]
-    return segments, steps
+            branch_and_bound.write_segments(bounds, path, depth, rule)
+    return steps
 
 
 @kernel
