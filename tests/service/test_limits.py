@@ -1,5 +1,6 @@
 """Both sides of each limit."""
 
+import io
 import sys
 import threading
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
@@ -9,9 +10,11 @@ import numpy as np
 import psutil
 import pyarrow as pa
 import pytest
+from pyarrow import feather
 
 import cutscore
 from tests.accuracy.simulate import analyse, as_long, as_table, make_answers, make_items
+from tests.gateway.client import send
 from tests.servers import running_server, wait_until
 from tests.service.wire import OK, ending, ipc, messages, outcome, paused_call, scores
 from tests.support import row
@@ -133,6 +136,12 @@ def test_a_call_too_large_for_the_server_is_refused_before_it_takes_the_memory()
         with pytest.raises(cutscore.LimitError, match="CUTSCORE_MAX_MEMORY_BYTES, of 629,145,600"):
             large.result()
         assert peak < max(limit, at_rest + (200 << 20))  # a server that has compiled rests higher
+        # What the process that reads an upload takes counts too.
+        column, packed = pa.repeat(0.5, 28 * 10**6), io.BytesIO()
+        feather.write_feather(
+            pa.table({"theta": column, "se": column}), packed, "zstd", chunksize=len(column)
+        )
+        assert send(server, body=packed.getvalue()).outcome == (413, "MAX_MEMORY_BYTES")
         for responses, resume in others:
             resume.set()
             assert ending(responses) == OK

@@ -38,6 +38,9 @@ from cutscore_server.startup import do_without_pandas
 _LEAST_MEMORY, _MEMORY_A_BYTE = 768 << 20, 300
 _LEAST_SECONDS, _SECONDS_A_MEGABYTE = 20, 5
 _WATCH_SECONDS = 0.05
+# About what a child takes before it reads anything. Most is code that it shares with the server.
+_IDLE_CHILD_BYTES = 80 << 20
+OnMemory = Callable[[int], None]
 
 
 def scratch_file() -> IO[bytes]:
@@ -50,13 +53,19 @@ def pieces_of(file: IO[bytes]) -> Iterator[bytes]:
     return iter(partial(file.read, CHUNK_BYTES), b"")
 
 
-def decode(file: IO[bytes], name: str, options: ReadOptions) -> Iterator[pa.RecordBatch]:
-    """`name` is what the client calls the file. It is for messages, and is never opened."""
+def decode(
+    file: IO[bytes], name: str, options: ReadOptions, on_memory: OnMemory
+) -> Iterator[pa.RecordBatch]:
+    """`name` is what the client calls the file. It is for messages, and is never opened.
+
+    `on_memory` is told how many bytes a child takes, and may raise to stop it.
+    """
     file.seek(0)
     kind = kind_of(file.read(HEAD_BYTES))
     if kind == "text":
         return _read(file, name, options)
-    pieces = pieces_of(file) if kind == "arrow-stream" else _read_in_child(file, name, options)
+    is_plain = kind == "arrow-stream"
+    pieces = pieces_of(file) if is_plain else _read_in_child(file, name, options, on_memory)
     return read_batches(pieces, quoted(name), options.limits)
 
 
@@ -65,7 +74,9 @@ def _read(file: IO[bytes], name: str, options: ReadOptions) -> Iterator[pa.Recor
     return sliced(read_file(file, name, options))
 
 
-def _read_in_child(file: IO[bytes], name: str, options: ReadOptions) -> Iterator[bytes]:
+def _read_in_child(
+    file: IO[bytes], name: str, options: ReadOptions, on_memory: OnMemory
+) -> Iterator[bytes]:
     size = file.seek(0, os.SEEK_END)
     memory = _LEAST_MEMORY + min(size * _MEMORY_A_BYTE, options.limits.max_held_bytes)
     seconds = _LEAST_SECONDS + (size * _SECONDS_A_MEGABYTE >> 20)
@@ -79,7 +90,7 @@ def _read_in_child(file: IO[bytes], name: str, options: ReadOptions) -> Iterator
             child.start()
     except OSError as error:
         raise LimitError("NO_PROCESS", f"No process could start: {error.strerror}.") from None
-    threading.Thread(target=_watch, args=(child, memory, seconds, options.check)).start()
+    threading.Thread(target=_watch, args=(child, memory, seconds, on_memory)).start()
     try:
         with pipe:
             with file, suppress(ConnectionError):  # a child that gave up early has said why
@@ -109,15 +120,17 @@ def _receive(pipe: Connection) -> Iterator[bytes]:
     return iter(partial(pipe.recv_bytes, CHUNK_BYTES), b"")
 
 
-def _watch(child: BaseProcess, memory: int, seconds: int, check: Callable[[], None]) -> None:
+def _watch(child: BaseProcess, memory: int, seconds: int, on_memory: OnMemory) -> None:
     """Kills the child once its call is over or it is past a cap. This works on every system."""
     with suppress(CutscoreError, psutil.Error):
         used = psutil.Process(child.pid)
-        while used.memory_info().rss <= memory and sum(used.cpu_times()[:2]) <= seconds:
-            check()
+        while (size := used.memory_info().rss) <= memory and sum(used.cpu_times()[:2]) <= seconds:
+            on_memory(max(size - _IDLE_CHILD_BYTES, 0))
             child.join(_WATCH_SECONDS)
     child.kill()
     child.join()
+    with suppress(CutscoreError):
+        on_memory(0)
 
 
 def _child(pipe: Connection, name: str, how: dict[str, Any], memory: int, seconds: int) -> None:

@@ -94,7 +94,7 @@ async def _stream(work: asyncio.Future[Body], call: ServedCall, form: str) -> As
             if progress := call.take_progress():
                 yield _PROGRESS_WRITERS[form](progress._asdict())
             await _is_done(work)
-        body = work.result()
+        body = await _result_of(work, call)
     except CutscoreError as error:
         call.stop(error)
         yield json_line(described(error, call.id))

@@ -61,15 +61,15 @@ class Submission:
             options = replace(
                 how[name], is_preview=is_preview, limits=call.limits, check=call.check
             )
-            yield name, _decode(name, self.files[name], options)
+            yield name, _decode(name, self.files[name], options, call)
 
 
-def _decode(name: str, upload: UploadFile, options: ReadOptions) -> Batches:
+def _decode(name: str, upload: UploadFile, options: ReadOptions, call: ServedCall) -> Batches:
     """An error says which input could not be read."""
     # A client whose table was never a file, such as R, sends it under the input's own name.
     shown = upload.filename or name
     try:
-        batches = decode(upload.file, shown, options)
+        batches = decode(upload.file, shown, options, call.note_child)
         with closing(cast("Generator[Any, None, None]", batches)):
             yield from batches if shown == name else from_file(batches, shown)
     except CutscoreError as error:

@@ -41,13 +41,12 @@ class MemoryGuard:
         self._spare_others_until = -math.inf
 
     def claim(self, call: ServedCall) -> None:
-        """Refuses a call whose need has grown past what the others leave."""
+        """Stops a call whose need has grown past what the others leave."""
         if call.need < _SMALL_BYTES:
             return
         room = self._limit - self._at_rest
         if sum(each.need for each in self._running.copy() if not each.error) > room:
             self._stop(call, fits_alone=call.need <= room)
-            call.check()
 
     def give_back_when_quiet(self) -> None:
         self._give_back_at = time.monotonic() + _QUIET_SECONDS
@@ -87,4 +86,5 @@ class MemoryGuard:
         )
 
     def _measure(self) -> int:
-        return int(self._process.memory_info().rss)
+        children = sum(call.child_bytes for call in self._running.copy())
+        return int(self._process.memory_info().rss) + children

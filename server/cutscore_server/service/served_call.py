@@ -74,6 +74,7 @@ class ServedCall:
         # Why the call was stopped, and when.
         self.error: CutscoreError | None = None
         self.stopped_at = math.inf
+        self.child_bytes = 0  # what the process that reads its upload takes
         self._held_bytes = 0
         self._most_held = dict.fromkeys(_BYTES_AT_WORK, 0.0)
         self._claim_memory = claim_memory
@@ -103,12 +104,19 @@ class ServedCall:
     @property
     def need(self) -> float:
         """The bytes of memory that its work is expected to take."""
-        return sum(_BYTES_AT_WORK[name] * most for name, most in self._most_held.items())
+        own = sum(_BYTES_AT_WORK[name] * most for name, most in self._most_held.items())
+        return max(own, self.child_bytes)  # the child has ended before the work begins
+
+    def note_child(self, size: int) -> None:
+        self.child_bytes = size
+        self._claim_memory(self)
+        self.check()
 
     def _note_held(self, name: str, amount: float) -> None:
         if amount > self._most_held.get(name, math.inf):
             self._most_held[name] = amount
             self._claim_memory(self)
+            self.check()
 
     def _note_progress(self, progress: Progress) -> None:
         self._progress = progress
