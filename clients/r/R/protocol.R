@@ -4,7 +4,8 @@ protocol <- new.env(parent = emptyenv())
 
 .onLoad <- function(libname, pkgname) {
   folder <- system.file("proto", package = pkgname)
-  RProtoBuf::readProtoFiles2(c("cutscore_api/v1/service.proto", "status.proto"), protoPath = folder)
+  files <- c("cutscore_api/v1/service.proto", "cutscore_r.proto")
+  RProtoBuf::readProtoFiles2(files, protoPath = folder)
   defined <- jsonlite::read_json(file.path(folder, "cutscore_api/v1/options.json"))
   protocol$analyses <- Map(describe_analysis, names(defined), defined)
 }
