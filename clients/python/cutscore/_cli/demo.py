@@ -12,7 +12,9 @@ from cutscore._examples import write_examples
 from cutscore_server.settings import ServerSettings
 
 
-def _demo(**flags: Any) -> None:
+@click.command(params=[*connection_flags()])
+def demo(**flags: Any) -> None:
+    """Run both papers' examples and a tree over gRPC, on its own server unless one is named."""
     from cutscore._call import run
     from cutscore_server.examples import EXAMPLES
 
@@ -32,14 +34,6 @@ def _demo(**flags: Any) -> None:
             click.secho(f"### {example.title}", bold=True)
             click.echo(f"{example.about}\n{example.analysis.rpc} at {connection.server}, over gRPC")
             click.echo(f"\n{result.report}\n")
-
-
-demo = click.Command(
-    "demo",
-    callback=_demo,
-    help="Run both papers' examples and a tree over gRPC, on its own server unless one is named.",
-    params=[*connection_flags()],
-)
 
 
 @click.command()

@@ -14,7 +14,19 @@ from cutscore_api.options import ANALYSES
 _ACCEPT = ANALYSES["oda"].options["accept"]
 
 
-def _run(file: str, data: str | None, no_output_file: bool, **flags: Any) -> None:
+@click.command(
+    params=[
+        click.Argument(["file"]),
+        click.Option(["--data"], metavar="FILE", help="Use this file in place of OPEN and DATA."),
+        click.Option(["--no-output-file"], is_flag=True, help="Ignore the script's OUTPUT."),
+        click.Option(["--folds"], metavar="N", help="Cross-validate a CTA script's trees."),
+        flag_for(_ACCEPT),
+        *output_flags(),
+        *connection_flags(),
+    ]
+)
+def script(file: str, data: str | None, no_output_file: bool, **flags: Any) -> None:
+    """Run a UniODA, MegaODA or CTA script."""
     from cutscore._script.script import Script
 
     program = Script(Path(file), Path(data) if data else None, not no_output_file)
@@ -24,19 +36,3 @@ def _run(file: str, data: str | None, no_output_file: bool, **flags: Any) -> Non
     with progress_bar() as progress:
         result = program.run(connection_from(flags), progress, **options)
     output.write(result)
-
-
-script = click.Command(
-    "script",
-    callback=_run,
-    help="Run a UniODA, MegaODA or CTA script.",
-    params=[
-        click.Argument(["file"]),
-        click.Option(["--data"], metavar="FILE", help="Use this file in place of OPEN and DATA."),
-        click.Option(["--no-output-file"], is_flag=True, help="Ignore the script's OUTPUT."),
-        click.Option(["--folds"], metavar="N", help="Cross-validate a CTA script's trees."),
-        flag_for(_ACCEPT),
-        *output_flags(),
-        *connection_flags(),
-    ],
-)

@@ -25,7 +25,20 @@ def _flag(name: str, kind: Any, default: Any, words: str) -> click.Option:
     )
 
 
-def _serve(**flags: Any) -> None:
+_SETTINGS = [
+    _flag(setting.name, setting.metadata["kind"], setting.default, setting.metadata["help"])
+    for setting in fields(ServerSettings)
+    if setting.metadata
+]
+_LIMITS = [
+    _flag(name, whole_number, getattr(Limits, name), f"The most {words}.")
+    for name, words in DESCRIPTIONS.items()
+]
+
+
+@click.command(params=[*_SETTINGS, *_LIMITS])
+def serve(**flags: Any) -> None:
+    """Run the gRPC service and the HTTP gateway."""
     limits = Limits(**{name: flags.pop(name) for name in DESCRIPTIONS})
     settings = ServerSettings(**flags, limits=limits)
     settings.check()
@@ -52,21 +65,3 @@ def _serve(**flags: Any) -> None:
             pass
     finally:
         server.stop()
-
-
-serve = click.Command(
-    "serve",
-    callback=_serve,
-    help="Run the gRPC service and the HTTP gateway.",
-    params=[
-        *(
-            _flag(setting.name, setting.metadata["kind"], setting.default, setting.metadata["help"])
-            for setting in fields(ServerSettings)
-            if setting.metadata
-        ),
-        *(
-            _flag(name, whole_number, getattr(Limits, name), f"The most {words}.")
-            for name, words in DESCRIPTIONS.items()
-        ),
-    ],
-)

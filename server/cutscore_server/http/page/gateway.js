@@ -8,8 +8,6 @@ class Refusal extends Error {
   }
 }
 
-const broken = (message) => new Refusal({ message, reason: "UNREACHABLE" });
-
 export async function fetchJson(path) {
   return (await fetch(path)).json();
 }
@@ -35,10 +33,11 @@ function post(path, entries, { token, signal, onProgress }, onLine) {
         if (request.status === 200) resolve(onLine ? readLines() : request.response);
         else reject(new Refusal((await new Response(request.response).json()).error));
       } catch {
-        reject(broken(`Something between here and the server answered ${request.status}.`));
+        reject(new Error(`Something between here and the server answered ${request.status}.`));
       }
     };
-    request.onerror = () => reject(broken("The server cannot be reached."));
+    request.onerror = () =>
+      reject(new Error(read ? "The server was lost during the run." : "The server cannot be reached."));
     request.upload.onprogress = ({ loaded, total }) =>
       onProgress?.(loaded < total ? { stage: "Sending", done: loaded, total } : { stage: "Working" });
     request.onabort = () => reject(signal.reason);
@@ -105,7 +104,7 @@ export async function analyse({ analysis, entries }, how) {
     }
     result = event.result ?? result;
   });
-  if (!result) throw broken("The server's answer was cut off. Run it again.");
+  if (!result) throw new Error("The server's answer was cut off. Run it again.");
   pieces.set("report.html", [result.html]);
   return { ...result, files: new Map([...pieces].map(([name, parts]) => [name, new Blob(parts)])) };
 }
