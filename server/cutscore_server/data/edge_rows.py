@@ -146,12 +146,12 @@ def _find_second_headers(window: Window) -> Iterator[OddRow]:
     top, names = min(_FIRST_ROWS, len(window) - 2), window.table.column_names
     for place in range(top):
         headings: dict[str, tuple[float, int]] = {}
-        for column, name in enumerate(names):
+        for column in reversed(range(len(names))):  # the last is the likeliest to have a number
             if not (code := window.cell(place, column)):
                 continue
             if not is_word(code) or code in (below := window.codes(column, slice(top, 1000))):
                 break
-            if (key := label_key(code)) == label_key(name):
+            if (key := label_key(code)) == label_key(names[column]):
                 headings[key] = 1 if len(names) > 1 else 2, column
             elif weight := _weigh_heading(key, [*filter(None, below)]):
                 headings[key] = weight, column
@@ -276,7 +276,8 @@ class _Summaries:
         """Whether most of its numbers are larger or finer than those just above."""
         if place < 8:  # among so few cases, that may be chance
             return False
-        near = Window(self._window.table[place + 1 - _LAST_ROWS : place + 1]).numbers[1:20]
+        rows = self._window.table[place + 1 - _LAST_ROWS : place + 1]
+        near = Window(rows.select(range(min(rows.num_columns, 20)))).numbers[1:]
         pairs = _pair(near[:, -1], near[:, :-1])
         found = [own > 2 * above.max() or _is_finer(own, above) for own, above in pairs]
         return 2 * sum(found) >= len(found) > 0 and len(self._window.find(0, {label})) < 2
