@@ -11,8 +11,15 @@ from cutscore_server.analyses.privacy import GroupName
 # These are of the worst group, which may be a hidden one.
 _WORST_GROUPS_TABLES = ("permutations", "bootstrap")
 _WORST_GROUPS_FIGURES = (
-    *("strength_ess", "strength", "d", "ess_lower", "ess_upper", "oob_ess"),
-    *("optimum", "return", "loo_return"),
+    "strength_ess",
+    "strength",
+    "d",
+    "optimum",
+    "return",
+    "loo_return",
+    "ess_lower",
+    "ess_upper",
+    "oob_ess",
 )
 _NAMES = ("class_variable", "attribute", "group")
 

@@ -4,16 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutscore_server.statistics.oda.descriptives import Descriptives, describe
 from cutscore_server.statistics.oda.tally import Tally
 from cutscore_server.statistics.support.arrays import Floats
-
-
-def describe_classes(tally: Tally, points: Floats) -> Descriptives:
-    """Descriptives of the class variable, whose classes lie at `points` [class] on a scale."""
-    rising = np.argsort(points)
-    below = np.append(0, tally.count[-1].sum(axis=0)[rising].cumsum())
-    return describe(points[rising], below[:, None])
 
 
 def count_by_value(tally: Tally, most: int) -> tuple[Floats, Floats]:

@@ -7,7 +7,7 @@ import numpy as np
 from cutscore_server.analyses.oda.model import Model
 from cutscore_server.analyses.oda.options import Options
 from cutscore_server.analyses.oda.tables.layouts import Rows
-from cutscore_server.statistics.oda import characteristics
+from cutscore_server.statistics.oda import descriptives
 from cutscore_server.statistics.oda.roc import pool_groups
 
 _MOST_CATEGORIES = 20
@@ -29,7 +29,7 @@ def add_rows(model: Model, options: Options, rows: Rows) -> None:
     if attribute.categorical or len(tally.values) <= (_MOST_CATEGORIES if is_named else 2):
         count, mass = (np.diff(pool_groups(part), axis=0) for part in (tally.count, tally.mass))
         shares = mass / mass.sum(axis=0)
-        smd = characteristics.standardise_shares(shares)
+        smd = descriptives.standardise_shares(shares)
         shown = np.sort(np.argsort(-count.sum(axis=1), kind="stable")[:_MOST_CATEGORIES])
         for k, label in zip(shown, model.rule.predict(tally.values[shown]), strict=True):
             key = {"category": attribute.label(tally.values[k])}
@@ -39,8 +39,8 @@ def add_rows(model: Model, options: Options, rows: Rows) -> None:
                     {**key, "class": name, "n": int(n), "percent": 100 * share}
                 )
     else:
-        classes = characteristics.summarise_classes(tally)
-        smd = characteristics.standardise_means(classes)
+        classes = descriptives.summarise_classes(tally)
+        smd = descriptives.standardise_means(classes)
         for name, n, own in zip(names, sizes.tolist(), classes, strict=True):
             rows["characteristics"].append({"class": name, "n": int(n), **own._asdict()})
     rows["summary"][0]["smd"] = smd if math.isfinite(smd) else None

@@ -11,7 +11,7 @@ from cutscore_server.analyses.oda.options import Options
 from cutscore_server.analyses.oda.tables.layouts import MOST_BARS, Row, Rows
 from cutscore_server.data.columns import number_of
 from cutscore_server.statistics.oda import distributions
-from cutscore_server.statistics.oda.descriptives import describe
+from cutscore_server.statistics.oda.descriptives import describe, describe_classes
 from cutscore_server.statistics.oda.tally import Tally
 
 
@@ -21,13 +21,13 @@ def add_rows(model: Model, options: Options, rows: Rows) -> None:
         return
     if not design.attribute.categorical:
         described = describe(tally.values, tally.count.reshape(len(tally.count), -1))
-        rows["descriptives"].append({"variable": design.attribute.name, **vars(described)})
+        rows["descriptives"].append({"variable": design.attribute.name, **described._asdict()})
     if order := design.scale_order(options):
         points = np.array(list(map(number_of, design.sample.classes.codes)), np.float64)
         if not np.isfinite(points).all():  # classes that are words are described by their ranks
             points[order] = range(1, len(order) + 1)
-        described = distributions.describe_classes(tally, points)
-        rows["descriptives"].append({"variable": design.sample.class_name, **vars(described)})
+        described = describe_classes(tally, points)
+        rows["descriptives"].append({"variable": design.sample.class_name, **described._asdict()})
     rows["distributions"] += _bars(design, tally)
 
 
