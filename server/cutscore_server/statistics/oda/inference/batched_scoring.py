@@ -37,7 +37,7 @@ def score_batch(problem: Problem, mass: Floats, scale: Floats) -> Floats:
 
     It is minus infinity for a draw that allows no rule.
     """
-    space, (draws, groups, _) = problem.space, scale.shape
+    space, (draws, groups, _), mass = problem.space, scale.shape, np.ascontiguousarray(mass)
     steps, worth = scoring_steps(problem) * draws, scale.reshape(draws, -1).T.copy()
     if space.has_one_cut:
         whole, best, bounded = mass.sum(axis=0), np.full(draws, -np.inf), problem.objective.bounded
@@ -48,7 +48,7 @@ def score_batch(problem: Problem, mass: Floats, scale: Floats) -> Floats:
         _score_one_cut_in_groups(mass, worth, whole, allowed, problem.scoring, best)
         return best
     if groups == 1 and not problem.objective.is_bounded:
-        return run_kernel(steps, _score_one_group, np.ascontiguousarray(mass), worth, space.graph)
+        return run_kernel(steps, _score_one_group, mass, worth, space.graph)
     running = _running_totals(mass, groups)
     # Only whether a segment has a case matters, so the filled cells serve as its cases.
     size = _running_totals(np.sign(mass), groups) if space.needs_case else running
