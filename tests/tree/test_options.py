@@ -1,6 +1,8 @@
 """Each option's effect, the reasons for no tree, privacy, and refusals."""
 
 import numpy as np
+import pandas as pd
+import pyreadstat
 import pytest
 from scipy import stats
 
@@ -209,6 +211,16 @@ def test_too_many_categories_are_left_out_or_refused():
     assert "'town' is left out" in " ".join(grow(data, max_depth=1).notes)
     with pytest.raises(InputError, match="1,001 categories"):
         grow(data, attribute=["town", "score"])
+
+
+def test_a_branch_lists_no_label_of_a_missing_code(tmp_path):
+    data = pd.DataFrame({"y": [0] * 20 + [1] * 22, "x": [1, 2] * 10 + [3, 4] * 10 + [-9, 98]})
+    labels = {-9: "Refused", 1: "Never", 2: "Seldom", 3: "Often", 4: "Always", 98: "Unsure"}
+    missing, path = {"x": [-9, {"lo": 90, "hi": 99}]}, tmp_path / "survey.sav"
+    pyreadstat.write_sav(data, path, variable_value_labels={"x": labels}, missing_ranges=missing)
+    leaves = rows(classification_tree(path, class_="y", folds=0), "nodes", leaf=True)
+    conditions = [leaf["condition"] for leaf in leaves]
+    assert conditions == ["x <= 2.5 (Never, Seldom)", "x > 2.5 (Often, Always)"]
 
 
 def test_too_much_work_is_refused(monkeypatch):

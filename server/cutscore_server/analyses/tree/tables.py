@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import filterfalse
 
 import numpy as np
 import pyarrow as pa
@@ -252,7 +253,8 @@ def _describe_branch(node: int, tree: Tree, attribute: Attribute) -> Row:
         }
     cut = float(parent.rule.points[0])
     branch = f"{'>' if side else '<='} {number_text(cut)}"
-    labelled = ((number_of(code), label) for code, label in attribute.column.labels.items())
+    valid = filterfalse(attribute.column.is_missing, attribute.column.labels)
+    labelled = ((number_of(code), attribute.column.labels[code]) for code in valid)
     labels = sorted(pair for pair in labelled if pair[0] is not None and (pair[0] > cut) == side)
     if 0 < len(labels) <= _MOST_LABELS_SHOWN:
         branch += f" ({', '.join(label for _, label in labels)})"
