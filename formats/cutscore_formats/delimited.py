@@ -46,9 +46,9 @@ _BYTES_A_COLUMN, _MOST_BYTES = 4 << 10, 8 << 20
 _MOST_THREADS = 8
 _SAMPLE_CELLS, _FEWEST_ROWS = 20_000, 30  # where a wide table's sample ends
 _LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
-# A line of spaces and separators, Excel's hint, a footnote, or the fence around text from a chat.
-_NOTHING = re.compile(rf'(sep=)?[\s,;|]*|"?{MARKED_NOTE}|```\w*')
-_RULE = re.compile(r"[\s,;|+:]*--[-\s,;|+:]*")  # under the header, from SQL or Markdown
+_RULE = re.compile(r"[\s,;|+:]*(--|==)[-=\s,;|+:]*")  # from SQL or Markdown
+# A line of padding, Excel's hint, a footnote, the fence around text from a chat, or a rule.
+_NOTHING = re.compile(rf'(sep=)?[\s\0,;|]*|"?{MARKED_NOTE}|```\w*|{_RULE.pattern}')
 _LAST_BYTES = 32 << 10  # where footnotes are sought
 
 
@@ -81,7 +81,7 @@ def read(file: IO[bytes], name: str, kind: str, options: ReadOptions) -> Iterato
     except UnicodeError:
         problem = (
             "it is not text in a known character set, nor a supported format. Save it as UTF-8, or "
-            "give its `encoding`, such as cp1251, shift_jis or utf-16-le."
+            "give its `encoding`, such as cp1251 or shift_jis."
         )
         raise ambiguous_file(name, problem, "encoding") from None
     except (csv.Error, clevercsv.Error, pa.ArrowInvalid) as error:
@@ -119,7 +119,19 @@ def _find_table(head: bytes, name: str, options: ReadOptions) -> tuple["_Table",
     is_spaced = _is_spaced(
         texts[above if len(names) > 2 else max(above - 1, 0) : ends[-1]], separator
     )
-    return _Table(names, RowEnds(name, separator), is_spaced, above), sum(map(len, lines[:above]))
+    table = _Table(
+        names, RowEnds(name, separator), is_spaced, above, _named(names, rows[index + 1 :])
+    )
+    return table, sum(map(len, lines[:above]))
+
+
+def _named(names: list[str], rows: list[list[str]]) -> int:
+    """How many columns there are up to the last name, if every row fills that one, and else 0.
+
+    Only then can an empty cell past it be dropped. Otherwise a stray separator may have moved it.
+    """
+    count = max((place for place, name in enumerate(names, 1) if name), default=0)
+    return count * all("".join(row[count - 1 : count]).strip() for row in rows if row)
 
 
 def _is_spaced(lines: list[str], separator: str) -> bool:
@@ -176,6 +188,7 @@ class _Table:
     ends: RowEnds
     is_spaced: bool
     lines_before: int
+    named: int
 
     def without_footnotes(self, pieces: Iterator[bytes], notes: list[str]) -> Iterator[bytes]:
         text = b""
@@ -234,7 +247,7 @@ class _Table:
             batch = self._parse(block)
         except pa.ArrowInvalid:
             self.ends.refuse_open_quote(block)
-            batch = self._parse_untidy(block, lines_before)
+            batch = self._parse_untidy(self._evened(block), lines_before)
         if batch.num_rows < lines:
             self.ends.refuse_open_quote(block)
         return without_empty_rows(batch)
@@ -261,6 +274,15 @@ class _Table:
         )
         arrays = (c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns)
         return pa.RecordBatch.from_arrays(list(map(_compact, arrays)), names=self.names)
+
+    def _evened(self, block: bytes) -> bytes:
+        """Excel and typists close some rows with more separators than others."""
+        if not self.named:
+            return block
+        gap, closing = re.escape(self.ends.separator), len(self.names) - self.named
+        cell = rf'(?:"[^"\r\n]*"|[^"{gap}\r\n]+)'
+        row = rf"(?m)^((?:{cell}?{gap}){{{self.named - 1}}}{cell}){gap}*(?=\r?$)"
+        return re.sub(row.encode(), lambda m: m[1] + self.ends.separator.encode() * closing, block)
 
     def _parse_untidy(self, block: bytes, lines_before: int) -> pa.RecordBatch:
         """Skips lines of nothing, names a ragged row, and marks the columns with bad bytes."""

@@ -6,7 +6,7 @@ import chardet
 
 DOS_END = b"\x1a"
 # Given more to choose from, the library takes a few French words among numbers for Russian.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
 def encoding_of(content: bytes) -> str:

@@ -15,10 +15,15 @@ MARKED_NOTE = r"(Notes?|Source)[.:] .*"
 
 Row = Sequence[str]
 
-_NUMBER = re.compile(r"[-+\u2212]?[.,]?\d([\d.,]|\s\d{3})*([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+\u200e-\u2013\u2212]{0,2}[.,]?\d([\d.,]|\s\d{3})*([eE][-+]?\d+)?")
 _NO_VALUE = re.compile(r"(?i)\.[a-z_]?|#?n/?a|nan|null|-?inf|-+|\?")
 _ABSENT = re.compile(r"(?i)abs(ent)?|missing|exempt|excused|none|refused|unknown")
 _MARKED_FOOTNOTE = re.compile(rf"(?s){MARKED_NOTE}|[*†].*|# .*")
+# How a database or a report generator signs off.
+_SIGN_OFF = re.compile(
+    r"(?i)\(?\d+ (rows?|records?)\b.*|page \d+ of \d+|n ?= ?\d+|eof"
+    r"|(report )?(generated|exported|printed|created|downloaded)( on| by| at|:).*"
+)
 _WORDS = re.compile(r"[^\W\d]{2}\S* +\S|\S +\S*[^\W\d]{2}")
 
 
@@ -121,13 +126,15 @@ def _refuse_data_as_names(cells: list[dict[int, str]], index: int, name: str) ->
 def count_footnotes(last: Sequence[Row], names: Row, name: str, notes: list[str]) -> int:
     """How many of a file's `last` rows are below its table. A note says so.
 
-    Each has one cell. The first is a phrase that follows an empty row, or has a footnote's mark.
+    Each has one cell. The first is a phrase that follows an empty row or has a footnote's mark, or
+    it is a program's last line.
     """
     filled = [[cell.strip() for cell in row if cell.strip()] for row in last]
     start = max((at + 1 for at, row in enumerate(filled) if len(row) > 1), default=len(filled))
     for at in range(start, len(filled)) if sum(map(bool, names)) > 1 else ():
         text = "".join(filled[at])
-        if _WORDS.search(text) and (not filled[at - 1] or _MARKED_FOOTNOTE.fullmatch(text)):
+        is_apart = not filled[at - 1] or _MARKED_FOOTNOTE.fullmatch(text)
+        if (is_apart and _WORDS.search(text)) or _SIGN_OFF.fullmatch(text):
             notes.append(
                 f"The lines of {shown(name)} from {quoted(text)} on are taken as footnotes."
             )

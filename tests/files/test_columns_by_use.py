@@ -59,6 +59,13 @@ def test_padding_is_no_part_of_a_code(tmp_path):
     assert group_sizes(tmp_path / "a.csv") == {"0": 1, "1": 2}
 
 
+def test_invisible_marks_are_no_part_of_a_name(tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "\ufeff\ufefftheta,se\u200b\n-0.5,0.3\n0.25,0.4\n1.5,0.5\n", "utf-8"
+    )
+    assert accuracy(tmp_path / "a.csv") == accuracy(SCORES)
+
+
 def test_a_guessed_character_set_is_stated(tmp_path, monkeypatch, where):
     monkeypatch.setattr(delimited, "PIECE_BYTES", 256)
     monkeypatch.setattr(delimited, "_BYTES_A_COLUMN", 1)

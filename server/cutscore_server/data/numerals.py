@@ -21,7 +21,13 @@ UNKNOWN = "unknown"
 _OTHER = {".": ",", ",": "."}
 _SWAPPED_MARKS = bytes.maketrans(b",.", b".,")
 _GAPS = " \u00a0\u2009\u202f'\u2019"  # spaces, and the Swiss apostrophe
-_LIKE_THOUSANDS = r"[-+\x{2212}]?[1-9]\d{0,2}[.,]\d{3}"
+# What word processors, web pages and East Asian keyboards put in a number, and its plain form.
+_PLAIN = (
+    dict.fromkeys(map(ord, "\u2010\u2011\u2013\u2212"), "-")
+    | dict.fromkeys(map(ord, "\u200b\u200e\u200f\ufeff"), "")  # these are invisible
+    | {ord(plain) + 0xFEE0: plain for plain in "0123456789+-."}  # full-width
+)
+_LIKE_THOUSANDS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 _LIKE_OPTIONS = "|".join(f"{a},{b}" for a in range(1, 20) for b in range(1, 20) if a != b)
 # How far a table is read ahead for a number that proves a mark, and where one usually is.
 _MOST_WAITING_BYTES = 64 << 20
@@ -36,19 +42,20 @@ def _pattern(mark: str) -> str:
     plain = rf"(\d+([{point}]\d*)?|[{point}]\d+)([eE][-+]?\d+)?"
     grouped = (rf"[1-9]\d{{0,2}}({group}\d{{3}})+([{point}]\d*)?" for group in groups)
     digits = "|".join([plain, *grouped])
-    return rf"[-+{chr(0x2212)}]?({digits}|(?i:inf(inity)?|nan(\(\w*\))?))"
+    return rf"[-+]?({digits}|(?i:inf(inity)?|nan(\(\w*\))?))"
 
 
 def _replacements(mark: str) -> list[tuple[str, str]]:
     """What turns a number that has this mark into a plain one."""
     dropped = _GAPS + _OTHER.get(mark, "")
-    return [*((character, "") for character in dropped), (",", "."), ("\u2212", "-")]
+    return [*((character, "") for character in dropped), (",", ".")]
 
 
 def read_number(code: str, mark: str) -> float | None:
     """The number that a code spells in a column with this mark, or None if it is a word."""
     if code.isdigit() and code.isascii():  # as the codes of thousands of schools are
         return float(code)
+    code = code.translate(_PLAIN)
     if not re.fullmatch(_pattern(mark), code, re.ASCII) or "nan" in code.lower():
         return None
     for old, new in _replacements(mark):
@@ -77,16 +84,27 @@ def _cast(text: pa.Array) -> pa.Array | None:
         return None
 
 
-def read_numbers(trimmed: pa.Array, mark: str) -> pa.Array:
+def read_numbers(text: pa.Array, mark: str) -> pa.Array:
     """Doubles, and null for each cell that is not a number."""
-    numerals = pc.if_else(_matches(trimmed, _pattern(mark)), trimmed, None)
+    text = _tidied(text)
+    numerals = pc.if_else(_matches(text, _pattern(mark)), text, None)
     if mark == UNKNOWN:
-        numerals = pc.if_else(_matches(trimmed, _LIKE_THOUSANDS), None, numerals)
-    content = bytes(bytes_of(numerals))
-    for old, new in _replacements(mark):
+        numerals = pc.if_else(_matches(text, _LIKE_THOUSANDS), None, numerals)
+    return _replaced(numerals, _replacements(mark)).cast(pa.float64())
+
+
+def _tidied(text: pa.Array) -> pa.Array:
+    if bytes_of(text).max(initial=0) > 127:
+        text = _replaced(text, ((chr(odd), plain) for odd, plain in _PLAIN.items()))
+    return pc.utf8_trim_whitespace(text)
+
+
+def _replaced(text: pa.Array, replacements: Iterable[tuple[str, str]]) -> pa.Array:
+    content = bytes(bytes_of(text))
+    for old, new in replacements:
         if old.encode() in content:
-            numerals = pc.replace_substring(numerals, old, new)
-    return numerals.cast(pa.float64())
+            text = pc.replace_substring(text, old, new)
+    return text
 
 
 def _matches(text: pa.Array, pattern: str) -> pa.Array:
@@ -140,7 +158,7 @@ class DecimalMarks:
             return
         for some in (text[:_FIRST_CELLS], text[_FIRST_CELLS:]):
             marked = pc.match_substring_regex(some, r"^[^[:alpha:]]*[.,]\d")
-            cells = pc.unique(pc.utf8_trim_whitespace(some.filter(marked)))
+            cells = _tidied(pc.unique(some.filter(marked)))
             # With semicolons between the columns, a comma is expected to be a decimal one.
             either = f"{_LIKE_THOUSANDS}|{_LIKE_OPTIONS}"
             unclear = _matches(cells, _LIKE_THOUSANDS if self._about.separator == ";" else either)

@@ -1,6 +1,5 @@
 """An input table: finding its columns by name, and reading it in frames of rows."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from copy import copy
@@ -17,7 +16,7 @@ from cutscore_api.limits import Limits
 from cutscore_api.metadata import ColumnMetadata, TableMetadata
 from cutscore_api.progress import READING_DATA
 from cutscore_server.data.cells import Cells
-from cutscore_server.data.columns import Column
+from cutscore_server.data.columns import Column, plain_form
 from cutscore_server.data.doubts import Remarks
 from cutscore_server.data.edge_rows import EdgeRows
 from cutscore_server.data.in_memory import InMemoryColumn
@@ -30,8 +29,8 @@ _NUMERIC = {pa.from_numpy_dtype(np.dtype(code)).id for code in ("?", *"bhiqBHIQ"
 
 
 def name_key(name: str) -> str:
-    """Names match without regard to case, outer spaces or the way an accent is stored."""
-    return unicodedata.normalize("NFC", name.strip().casefold())
+    """Names match without regard to case, spare spaces, invisible marks or Unicode form."""
+    return plain_form(name.casefold())
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from cutscore_server.statistics.support.lazy import lazy
 
 _LONGEST_TEXT, _LARGEST_NUMBER = 200, 1e30
 _TEXT = (pa.string(), pa.large_string(), pa.string_view())
-_NUMERAL = re.compile(r"(?i)[-+]?([.,]*\d|inf$)")
+_NUMERAL = re.compile(r"(?i)[-+\u2010-\u2013\u2212]?([.,]*\d|inf$)")
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,8 @@ class Window:
     @lazy
     def numbers(self) -> Floats:
         """[column, row], with NaN for any other cell. A comma is taken for a decimal one."""
-        texts = pc.utf8_trim_whitespace(_end_to_end(self.table.columns))
-        numbers = read_numbers(pc.replace_substring(texts, ",", "."), "").to_numpy(False)
+        texts = pc.replace_substring(_end_to_end(self.table.columns), ",", ".")
+        numbers = read_numbers(texts, "").to_numpy(False)
         return np.where(abs(numbers) < _LARGEST_NUMBER, numbers, np.nan).reshape(-1, len(self))
 
     @lazy
