@@ -143,11 +143,10 @@ def _best_by_prediction(
                 if cases <= (c == actual):
                     total = max(reaching_back[k] + closed, opened[first] + at_case)
                 at_case = score if graph.ordered and cases > 0 else at_case
-            place = start[first] if start[first] > 0 else end
-            if total > best[k, c] + tolerance:
-                lowest_cut[k, c] = place
-            elif total >= best[k, c] - tolerance:
-                lowest_cut[k, c] = min(lowest_cut[k, c], place)
+            if classes == 2 and total >= best[k, c] - tolerance:
+                place = start[first] if start[first] > 0 else end
+                ties = total <= best[k, c] + tolerance
+                lowest_cut[k, c] = min(lowest_cut[k, c], place) if ties else place
             best[k, c] = max(best[k, c], total)
     return best, lowest_cut
 
