@@ -64,7 +64,7 @@ class Posteriors:
             for cuts in design.cuts
         ]
         self.nodes = sum(len(grid.nodes) for grid in self.grids)
-        check_memory(32 * self.nodes * bank.first_cell[-1], "")
+        check_memory(sum(grid.bytes for grid in self.grids), "")
         self._scorers = [Scorer(self.grids[0], estimator or "ml", p) for p in scoring_priors]
         self._requests: dict[Hashable, Sequence[Expectation]] = {}
 
@@ -75,7 +75,7 @@ class Posteriors:
         grid = LikelihoodGrid(
             self._bank, bounds, cuts, self._most_answers, (), precision, self._log_p
         )
-        self.check_memory(32 * len(grid.nodes) * self._bank.first_cell[-1], "")
+        self.check_memory(grid.bytes, "")
         return grid
 
     def centre_scoring_prior(self, sample: Iterable[Examinees]) -> float:

@@ -18,6 +18,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cutscore_server.statistics.irt.bundles import Bundles
 from cutscore_server.statistics.irt.distributions import Distribution, Tabulated, precision_of
 from cutscore_server.statistics.irt.items import ItemBank
 from cutscore_server.statistics.irt.quadrature import STRIP, Roughness, even_nodes, nodes_between
@@ -39,6 +40,8 @@ from cutscore_server.statistics.support.vectors import (
 
 _TILE_VALUES = 1 << 17  # 1 MiB of log-likelihoods, which stays in the second cache
 _EXAMINEES_IN_CACHE = 16
+# Bundling pays where an examinee answers this share of the items, and its table stays small.
+_SHARE_TO_BUNDLE, _MOST_CELLS_TO_BUNDLE = 0.25, 2000
 
 
 @dataclass(frozen=True)
@@ -113,10 +116,18 @@ class LikelihoodGrid:
             even_nodes(roughness) if cuts is None else nodes_between(edges, roughness)
         )
         self.log_weights = np.log(weights)
+        self._bundles, cells = None, int(bank.first_cell[-1])
+        if not log_p and answers >= _SHARE_TO_BUNDLE * len(bank) and cells <= _MOST_CELLS_TO_BUNDLE:
+            self._bundles = Bundles.of(tuple(bank.categories.tolist()))
+        # About what its tables take while they are built.
+        self.bytes = 32 * len(self.nodes) * (len(self._bundles.ways) if self._bundles else cells)
 
     @lazy
     def _log_p(self) -> Floats:
-        return in_strips(self._log_p_at(self.nodes))
+        by_cell = in_strips(self._log_p_at(self.nodes))
+        if not self._bundles:
+            return by_cell
+        return in_strips(sums_over_answers(self._bundles.ways, by_cell, len(self.nodes)))
 
     @lazy
     def level_indicators(self) -> Floats:
@@ -131,7 +142,8 @@ class LikelihoodGrid:
 
     def log_likelihood(self, responses: Responses) -> Floats:
         """log L [examinees, nodes]."""
-        return sums_over_answers(responses, self._log_p, len(self.nodes))
+        answers = self._bundles.join(responses) if self._bundles else responses
+        return sums_over_answers(answers, self._log_p, len(self.nodes))
 
     def map_tiles(
         self, work: Callable[[slice, Responses, Floats], Done], responses: Responses
