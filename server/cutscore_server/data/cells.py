@@ -34,12 +34,12 @@ class Cells:
     @classmethod
     def joined(cls, column: Column, arrays: list[pa.Array], rows: range | Ints) -> "Cells":
         """The cells of consecutive arrays, whose types may differ."""
-        arrays = [plain(array, column) for array in arrays]
         if len(arrays) == 1:
-            return cls(column, arrays[0], rows)
-        if any(pa.types.is_dictionary(a.type) or a.type != arrays[0].type for a in arrays):
-            arrays = _of_one_type([decoded(array) for array in arrays])
-        return cls(column, pa.concat_arrays(arrays), rows)
+            return cls(column, plain(arrays[0], column), rows)
+        kinds = {array.type for array in arrays}
+        if len(kinds) > 1 or not pa.types.is_primitive(*kinds):
+            arrays = _of_one_type([decoded(plain(array, column)) for array in arrays])
+        return cls(column, plain(pa.concat_arrays(arrays), column), rows)
 
     def take(self, indices: Ints) -> "Cells":
         rows = self.rows
@@ -203,11 +203,10 @@ def _small_whole_numbers(array: pa.Array) -> tuple[Ints, int, int] | None:
         values = np.fmin(values, math.floor(high) + 1)
         if not np.array_equal(np.rint(values), values):
             return None
-        places = values.astype(np.intp)
     else:
         filled = array.cast(pa.int32()).fill_null(high + 1) if array.null_count else array
-        places = filled.to_numpy().astype(np.intp)
-    places -= int(low)
+        values = filled.to_numpy()
+    places = np.subtract(values, int(low), out=np.empty(len(values), np.int8), casting="unsafe")
     return places, int(low), int(high)
 
 

@@ -47,8 +47,11 @@ class Frame:
         return range(self.first_row, self.first_row + self.size)
 
     def __getitem__(self, column: Column) -> Cells:
-        arrays = [_array_of(column, batch, column.index) for batch in self.batches]
-        return Cells.joined(column, arrays, self.rows)
+        return Cells.joined(column, self.arrays([column]), self.rows)
+
+    def arrays(self, columns: Sequence[Column]) -> list[pa.Array]:
+        """Each column's, one after another."""
+        return [_array_of(c, batch, c.index) for c in columns for batch in self.batches]
 
 
 class _SubsetFrame(Frame):

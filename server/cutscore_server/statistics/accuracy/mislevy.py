@@ -205,7 +205,7 @@ class Mislevy(Method):
         p = np.empty((levels, size))
 
         def classify(rows: slice, _: Responses, log_likelihood: Floats) -> tuple[slice, Floats]:
-            shares = self._populations.reference.posterior(log_likelihood, None)[0]
+            shares = self._populations.reference.heights(log_likelihood)[0]
             p[:, rows] = by_level.means(shares)
             return rows, shares
 

@@ -58,19 +58,26 @@ class Expectation:
         ends = (used.argmax(axis=1) // LANES * LANES, used.shape[1] - used[:, ::-1].argmax(axis=1))
         return np.stack(ends, axis=1)
 
-    def posterior(
-        self, log_likelihood: Floats, group: Ints | None, out: Floats | None = None
-    ) -> tuple[Floats, Floats]:
+    def posterior(self, log_likelihood: Floats, group: Ints) -> tuple[Floats, Floats]:
         """The shares [examinees, nodes] and log M [examinees], up to the prior's constant.
 
         `log_likelihood` is [examinees, nodes], and `group` [examinees] chooses each one's prior.
-        The shares are written to `out`, if that is given.
         """
-        shares = aligned(*log_likelihood.shape) if out is None else out
-        log_marginal = np.empty(len(shares))
-        group = np.zeros(len(shares), np.int64) if group is None else group
-        _normalise(log_likelihood, frozen(self.log_weights), frozen(group), shares, log_marginal)
-        return shares, log_marginal
+        heights, tops = self.heights(log_likelihood, group)
+        return heights, tops + np.log(_scale_to_one(heights))
+
+    def heights(
+        self, log_likelihood: Floats, group: Ints | None = None, out: Floats | None = None
+    ) -> tuple[Floats, Floats]:
+        """As `posterior`, but each examinee's shares are over their largest, whose log is given.
+
+        That saves a pass where they are scaled later anyway. They go in `out`, if that is given.
+        """
+        heights = aligned(*log_likelihood.shape) if out is None else out
+        tops = np.empty(len(heights))
+        group = np.zeros(len(heights), np.int64) if group is None else group
+        _heights(log_likelihood, frozen(self.log_weights), frozen(group), heights, tops)
+        return heights, tops
 
     def means(self, shares: Floats) -> Floats:
         """E_i[f] as [functions, examinees], from the shares [examinees, nodes]."""
@@ -80,7 +87,9 @@ class Expectation:
 
     def of(self, log_likelihood: Floats, group: Ints | None = None) -> Floats:
         """E_i[f] as [functions, examinees], from log L [examinees, nodes]."""
-        return self.means(self.posterior(log_likelihood, group)[0])
+        heights = self.heights(log_likelihood, group)[0]
+        _scale_to_one(heights)
+        return self.means(heights)
 
 
 class LikelihoodGrid:
@@ -185,11 +194,11 @@ class Tilted:
         return bool((self.ratios == self.ratios[0]).all())
 
     def shares(self, responses: Responses) -> Floats:
-        """[examinees, nodes], under the reference."""
+        """[examinees, nodes], under the reference, up to a factor for each examinee."""
         shares = aligned(len(responses), len(self.grid.nodes))
 
         def fill(rows: slice, _: Responses, log_likelihood: Floats) -> None:
-            self.reference.posterior(log_likelihood, None, shares[rows])
+            self.reference.heights(log_likelihood, None, shares[rows])
 
         self.grid.run_tiles(fill, responses)
         return shares
@@ -241,37 +250,40 @@ def _sums_over_answers(starts: Ints, cells: CellNumbers, strips: Floats, out: Fl
 
 
 @finite_kernel
-def _normalise(
-    log_likelihood: Floats, by_group: Floats, group: Ints, out: Floats, log_sum: Floats
+def _heights(
+    log_likelihood: Floats, by_group: Floats, group: Ints, out: Floats, tops: Floats
 ) -> None:
-    """Fills `out` [examinees, nodes] with the shares, and `log_sum` [examinees] with log M.
-
-    With v = log_likelihood[i] + by_group[group[i]] and t its largest value, the shares are
-    exp(v - t) / sum exp(v - t), and log M = t + log sum exp(v - t).
-    """
+    """With v = log_likelihood[i] + by_group[group[i]], tops[i] = max v, out[i] = exp(v - max v)."""
     width, flat = by_group.shape[1], out.reshape(-1)
     for first in range(0, len(out), _EXAMINEES_IN_CACHE):
         stop = min(first + _EXAMINEES_IN_CACHE, len(out))
         for i in range(first, stop):
-            tops = splat(-1e300)
+            highest = splat(-1e300)
             for q in range(0, width, LANES):
                 value = load(log_likelihood, i * width + q) + load(by_group, group[i] * width + q)
                 store(out, i * width + q, value)
-                tops = larger(tops, value)
-            log_sum[i] = top = largest(tops)
+                highest = larger(highest, value)
+            tops[i] = largest(highest)
+        for i in range(first, stop):
             for at in range(i * width, (i + 1) * width, LANES):
                 # Two shares of exp(-300) multiply without going subnormal, which is very slow.
-                store(out, at, larger(load(out, at) - splat(top), splat(-300.0)))
+                store(out, at, larger(load(out, at) - splat(tops[i]), splat(-300.0)))
         for place in range(np.uint64(first * width), np.uint64(stop * width)):
             flat[place] = exp_of_negative(flat[place])
-        for i in range(first, stop):
-            sums = splat(0.0)
-            for at in range(i * width, (i + 1) * width, LANES):
-                sums = sums + load(out, at)
-            log_sum[i] += np.log(total(sums))
-            scale = splat(1 / total(sums))
-            for at in range(i * width, (i + 1) * width, LANES):
-                store(out, at, load(out, at) * scale)
+
+
+@finite_kernel
+def _scale_to_one(heights: Floats) -> Floats:
+    """Divides each row of `heights` [examinees, nodes] by its sum, and returns those sums."""
+    width, totals = heights.shape[1], np.empty(len(heights))
+    for i in range(len(heights)):
+        sums = splat(0.0)
+        for at in range(i * width, (i + 1) * width, LANES):
+            sums = sums + load(heights, at)
+        totals[i] = total(sums)
+        for at in range(i * width, (i + 1) * width, LANES):
+            store(heights, at, load(heights, at) * splat(1 / totals[i]))
+    return totals
 
 
 @finite_kernel

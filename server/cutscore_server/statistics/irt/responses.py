@@ -61,6 +61,18 @@ class Responses:
         return cls(starts, cells[: starts[-1]])
 
     @classmethod
+    def from_codes(cls, codes: Ints, cell_of: CellNumbers, form: Ints) -> "Responses":
+        """From `codes` [column, examinee], each below 256, and every examinee's `form`.
+
+        `cell_of` [form, column, code] holds cells or NOT_PRESENTED.
+        """
+        by_column = np.empty((len(codes), len(form) + _STAGGER), np.uint8)
+        by_column[:, : len(form)] = codes
+        starts, cells = np.empty(len(form) + 1, np.int64), np.empty(by_column.size, np.uint16)
+        _look_up(by_column, frozen(cell_of), form.astype(np.uint32), starts, cells)
+        return cls(starts, cells[: starts[-1]])
+
+    @classmethod
     def from_long(cls, keys: Ints, bound: int, cells: CellNumbers) -> tuple["Responses", Ints]:
         """Gathers the answers by key, and gives each examinee's first row.
 
@@ -126,6 +138,20 @@ def _compact(by_item: CellNumbers, starts: Ints, cells: CellNumbers) -> None:
         for j in range(by_item.shape[0]):
             cell = by_item[j, i]
             cells[np.uint64(filled)] = cell
+            filled += cell != NOT_PRESENTED
+        starts[i + 1] = filled
+
+
+@kernel
+def _look_up(
+    codes: Ints, cell_of: CellNumbers, form: Ints, starts: Ints, cells: CellNumbers
+) -> None:
+    """As `_compact`, for the arrays of `Responses.from_codes`."""
+    filled = starts[0] = 0
+    for i in range(len(form)):
+        own = cell_of[form[i]]
+        for j in range(len(codes)):
+            cell = cells[np.uint64(filled)] = own[j, codes[j, i]]
             filled += cell != NOT_PRESENTED
         starts[i + 1] = filled
 

@@ -20,7 +20,7 @@ from cutscore_server.data.cells import Cells
 from cutscore_server.data.columns import Column, code_of, label_key, means_no_number, number_of
 from cutscore_server.data.doubts import Remarks
 from cutscore_server.statistics.irt.items import first_cells
-from cutscore_server.statistics.irt.responses import NOT_PRESENTED, CellNumbers
+from cutscore_server.statistics.irt.responses import NOT_PRESENTED, CellNumbers, Responses
 from cutscore_server.statistics.support.arrays import Ints
 from cutscore_server.statistics.support.lazy import lazy
 
@@ -74,6 +74,10 @@ class Codes:
 
 def _loosely(code: str) -> str:
     return plain_number(label_key(code))
+
+
+# The answers given, and the lowest cells of the items that were left blank, if any were.
+Answered = tuple[Responses, Responses | None]
 
 
 class Coded(NamedTuple):
@@ -189,6 +193,22 @@ class Coding:
                         item, answer, Sighting(row, position, source.column.name, code)
                     )
         return Coded(cells, blanks)
+
+    def read_scores(self, table: Table, places: Ints, slots: Ints, form: Ints) -> Answered | None:
+        """`read` for many columns with no key, or None if a cell is at fault.
+
+        `places` is [column, row], and `slots` [form, column] holds the items.
+        """
+        cells = table.cells[slots]
+        is_blank = cells == _BLANK
+        responses = Responses.from_codes(places, np.where(is_blank, NOT_PRESENTED, cells), form)
+        if responses.cells.max(initial=0) == _INVALID:
+            return None
+        if len(responses.cells) == places.size:
+            return responses, None
+        lowest = np.where(is_blank, self._first_cells[slots][..., None], NOT_PRESENTED)
+        blanks = Responses.from_codes(places, lowest.astype(np.uint16), form)
+        return responses, blanks if len(blanks.cells) else None
 
     def check_answers(self, remarks: Remarks) -> None:
         """For when every row has been read."""

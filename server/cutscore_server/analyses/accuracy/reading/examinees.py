@@ -10,8 +10,9 @@ import numpy as np
 from cutscore_api.errors import InputError, quoted, suggestion
 from cutscore_server.analyses.accuracy.items import Items
 from cutscore_server.analyses.accuracy.reading import odd_rows, ranges
+from cutscore_server.analyses.accuracy.reading.coding import Answered
 from cutscore_server.analyses.accuracy.reading.counts import Rows, repeat_rows, take_rows
-from cutscore_server.analyses.accuracy.reading.layouts import Answered, Strings, Wide
+from cutscore_server.analyses.accuracy.reading.layouts import Strings, Wide
 from cutscore_server.analyses.accuracy.reading.left_out import Sparing
 from cutscore_server.analyses.accuracy.reading.long import ExamineeRows, Long
 from cutscore_server.analyses.accuracy.reading.responses import Layout
@@ -219,8 +220,8 @@ class Reader:
             return frame.responses, frame.blanks
         assert isinstance(self._layout, Wide | Strings)
         if not unused.any():
-            if self.is_bank and isinstance(self._layout, Wide):
-                return self._layout.read_bank(frame, form), None
+            if isinstance(self._layout, Wide):
+                return self._layout.read(frame, form, self.is_bank)
             return self._layout.read(frame, form)
         rows, before = np.flatnonzero(~unused), np.append(0, np.cumsum(~unused))
         if not len(rows):

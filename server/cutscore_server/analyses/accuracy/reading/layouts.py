@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pyarrow.types import is_primitive
 
 from cutscore_api.errors import InputError
-from cutscore_server.analyses.accuracy.reading.coding import Coded, Coding
+from cutscore_server.analyses.accuracy.reading.coding import Answered, Coded, Coding
 from cutscore_server.data.cells import Cells
 from cutscore_server.data.columns import Column
 from cutscore_server.data.sources import Frame
@@ -22,10 +22,6 @@ _MANY_CODES = 256
 # With fewer rows, the tables are the main cost. Columns with the same codes in order share one.
 _FEW_ROWS = 1 << 14
 _CHARACTERS = [chr(code).strip() for code in range(128)]
-
-
-# The answers given, and the lowest cells of the items that were left blank, if any were.
-Answered = tuple[Responses, Responses | None]
 
 
 def coded(cells: Cells, coding: Coding, items: Ints | int) -> Coded:
@@ -55,34 +51,42 @@ class Wide:
     slots: Ints  # [form, column]: the item there, or -1
     coding: Coding
 
-    def read(self, frame: Frame, form: Ints | None) -> Answered:
+    def read(self, frame: Frame, form: Ints | None, is_bank: bool) -> Answered:
+        """Columns of numbers that are alike are coded together, which is far quicker.
+
+        Others are read one by one, as all are to name a cell that is at fault.
+        """
+        with suppress(InputError):
+            if answered := self._read_together(frame, form, is_bank):
+                return answered
         items = (
             self.slots[0].tolist() if form is None else (by_form[form] for by_form in self.slots.T)
         )
         cells = [coded(frame[c], self.coding, i) for c, i in zip(self.columns, items, strict=True)]
         return _by_examinee(cells, frame.size)
 
-    def read_bank(self, frame: Frame, form: Ints | None) -> Responses:
-        """Where most cells are empty and count for nothing, the rest are coded as one column.
-
-        Otherwise they are read column by column, as they are to name a cell that is at fault.
-        """
-        arrays = [frame[column].array for column in self.columns]
-        is_sparse = 2 * sum(array.null_count for array in arrays) > len(arrays) * frame.size
+    def _read_together(self, frame: Frame, form: Ints | None, is_bank: bool) -> Answered | None:
+        arrays = frame.arrays(self.columns) if self._are_alike else []
         # Decimal marks are a column's own, so text is not joined.
-        if self._are_alike and is_sparse and all(is_primitive(array.type) for array in arrays):
-            with suppress(InputError):
-                return self._read_together(arrays, frame, form)
-        return self.read(frame, form)[0]
+        if not (arrays and all(is_primitive(array.type) for array in arrays)):
+            return None
+        whole = Cells.joined(self.columns[0], arrays, frame.rows)
+        form = np.zeros(frame.size, np.intp) if form is None else form
+        is_sparse = 2 * whole.array.null_count > len(whole.array)
+        if is_bank and is_sparse and not self.coding.codes.meaning("", ""):
+            return self._read_sparse(whole.array, frame, form), None
+        places, codes = whole.distinct()
+        if len(codes) > _MANY_CODES:
+            return None
+        table = self.coding.table(codes, whole.column, as_typed=False)
+        return self.coding.read_scores(table, places.reshape(-1, frame.size), self.slots, form)
 
-    def _read_together(self, arrays: list[pa.Array], frame: Frame, form: Ints | None) -> Responses:
-        whole = Cells.joined(self.columns[0], arrays, frame.rows).array
+    def _read_sparse(self, whole: pa.Array, frame: Frame, form: Ints) -> Responses:
+        """A bank's empty cells count for nothing, so only the rest are coded."""
         given = pc.indices_nonzero(whole.is_valid()).to_numpy().astype(np.int64)
         place, row = np.divmod(given[np.argsort(given % frame.size, kind="stable")], frame.size)
         values = Cells(self.columns[0], whole.take(place * frame.size + row), row)
-        cells = coded(
-            values, self.coding, self.slots[0 if form is None else form[row], place]
-        ).cells
+        cells = coded(values, self.coding, self.slots[form[row], place]).cells
         is_answer = cells != NOT_PRESENTED
         return Responses(
             np.searchsorted(row[is_answer], np.arange(frame.size + 1)), cells[is_answer]
@@ -90,10 +94,9 @@ class Wide:
 
     @lazy
     def _are_alike(self) -> bool:
-        """Whether a code means the same in every column, and an empty cell is no answer."""
+        """Whether a code means the same in every column."""
         first, *others = (replace(column.metadata, label="") for column in self.columns)
-        is_plain = not (any(self.coding.keys) or self.coding.codes.meaning("", ""))
-        return is_plain and all(other == first for other in others)
+        return not any(self.coding.keys) and all(other == first for other in others)
 
 
 @dataclass(frozen=True)
