@@ -212,6 +212,14 @@ def test_a_level_with_such_a_name_is_a_case():
     assert [row(fit(data), "summary")["n"] for data in (rated, operated)] == [5, N + 1]
 
 
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.string_view()], ids=str)
+def test_a_total_is_found_in_text_of_any_type_and_in_a_factor(kind):
+    names = pa.array([*NAMES, "Total"], kind)
+    for who in (names, pa.DictionaryArray.from_arrays(list(range(N + 1)), names)):
+        data = pa.table({"who": who, "y": [*Y, None], "x": [*X, sum(X)]})
+        assert doubted("not-a-case", fit, data, attribute="x").value == "Total"
+
+
 @pytest.mark.parametrize("size", [7, 1000, 5000])
 def test_a_mean_row_is_found_wherever_the_batches_end(size):
     theta = np.linspace(-3, 3, 2000).tolist()

@@ -172,7 +172,7 @@ def _weigh_heading(key: str, below: Sequence[str]) -> float:
 
 
 class _Fit(IntEnum):
-    """What a number, or a row of them, says to being a summary of the cases' numbers."""
+    """How well a number, or a row of them, fits a summary of the cases' numbers."""
 
     AGAINST = -1
     NOTHING = 0
@@ -219,7 +219,7 @@ class _Summaries:
             yield _Label(0, blanks, "", "a total")
 
     def _is_at_edge(self, label: _Label) -> bool:
-        """And is the word alone, and comes only once. Any other label needs more evidence."""
+        """Whether it is the word alone, once, in a first or last row. Others need more evidence."""
         is_first = self._starts and label.places[0] < _FIRST_ROWS
         is_last = self._ends and label.places[0] >= len(self._window) - _LAST_ROWS
         is_alone = len(label.places) == 1 and bool(_ALONE.fullmatch(label.key))

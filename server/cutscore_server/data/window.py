@@ -95,10 +95,11 @@ def _end_to_end(columns: Sequence[pa.ChunkedArray]) -> pa.Array:
 
 def _texts(array: pa.Array) -> pa.Array:
     """The start of each cell's text. A value that has no text, such as a list, is 0."""
-    if pa.types.is_dictionary(array.type):  # it may hold a long text once for many rows
-        used = array.indices.dictionary_encode()
-        return _texts(array.dictionary.take(used.dictionary)).take(used.indices)
     try:
+        if pa.types.is_dictionary(array.type):  # it may hold a long text once for many rows
+            used = array.indices.dictionary_encode()
+            values = array.dictionary.cast(pa.large_string())
+            return _texts(values.take(used.dictionary)).take(used.indices)
         texts = array.cast(pa.large_string())
         texts.validate(full=True)
         return pc.utf8_slice_codeunits(texts, 0, _LONGEST_TEXT)
