@@ -8,8 +8,8 @@ import pyarrow as pa
 # A Chunk's fields. Making the message here would copy its bytes twice more.
 Piece = dict[str, Any]
 
-CHUNK_BYTES = 512 << 10
-BATCH_BYTES = 1 << 20
+CHUNK_BYTES = 1 << 20
+BATCH_BYTES = 2 << 20
 
 
 class _Sink:
@@ -31,8 +31,8 @@ def sliced(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     """Slices small enough to stay in cache, yet long enough to hide the cost of each column."""
     for batch in batches:
         size = batch.get_total_buffer_size()
-        target = min(max(BATCH_BYTES, batch.num_columns << 17), 16 * BATCH_BYTES)
-        most = max(target, 4 * BATCH_BYTES)  # a text file's batch gains nothing by being cut
+        target = min(max(BATCH_BYTES, batch.num_columns << 17), 8 * BATCH_BYTES)
+        most = max(target, 2 * BATCH_BYTES)  # a text file's batch gains nothing by being cut
         if size > most:
             size = batch.nbytes  # slower, but right for a slice of a larger batch
         if size <= most:
