@@ -38,7 +38,7 @@ from cutscore_server.statistics.support.vectors import (
     total,
 )
 
-_TILE_VALUES = 1 << 17  # 1 MiB of log-likelihoods, which stays in the second cache
+_TILE_VALUES = 1 << 19  # with fewer, threads wait on each other for the interpreter
 _EXAMINEES_IN_CACHE = 16
 # Bundling pays where an examinee answers this share of the items, and its table stays small.
 _SHARE_TO_BUNDLE, _MOST_CELLS_TO_BUNDLE = 0.25, 2000
