@@ -144,7 +144,7 @@ def _compact(by_item: CellNumbers, starts: Ints, cells: CellNumbers) -> None:
 
 @kernel
 def _look_up(
-    codes: Ints, cell_of: CellNumbers, form: Ints, starts: Ints, cells: CellNumbers
+    codes: NDArray[np.uint8], cell_of: CellNumbers, form: Ints, starts: Ints, cells: CellNumbers
 ) -> None:
     """As `_compact`, for the arrays of `Responses.from_codes`."""
     filled = starts[0] = 0
