@@ -1,8 +1,8 @@
 """What the methods share about a block of examinees. Each part is computed when first wanted."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from cutscore_server.statistics.support.arrays import Flags, Floats, Ints
 from cutscore_server.statistics.support.compiled import frozen, kernel
 from cutscore_server.statistics.support.lazy import lazy
 
+_MOST_CROSSED = 64
 _ON_A_BOUND = "The estimate of theta is on a bound for {}, as for a zero or perfect score."
 
 
@@ -36,8 +37,6 @@ class Block:
         self._design = design
         self._posteriors = posteriors
         self._check_memory = check_memory
-        by_column = (Partition.by(group, len(codes)) for group, codes in examinees.groupings)
-        self._partitions = [self.everyone, *by_column]
 
     def by_group(self, sums: Callable[..., Floats], size: int, arguments: Sequence[Any]) -> Floats:
         """[group, ...]: `sums(partition, *arguments)`, which is `size` numbers for each group.
@@ -45,8 +44,31 @@ class Block:
         `arguments` has one tuple for all, or one for everyone and one for each grouping column.
         """
         self.check_room(size)
-        parts = zip(self._partitions, cycle(arguments))
-        return np.concatenate([sums(partition, *given) for partition, given in parts])
+        parts, groupings = [sums(self.everyone, *arguments[0])], self.examinees.groupings
+        if len(arguments) > 1:
+            for (places, codes), given in zip(groupings, arguments[1:], strict=True):
+                parts.append(sums(Partition.by(places, len(codes)), *given))
+            return np.concatenate(parts)
+        for partition, shape in self._crossings:
+            cells, axes = sums(partition, *arguments[0]), range(len(shape))
+            cells = cells.reshape(*shape, *cells.shape[1:])
+            parts += [cells.sum(axis=(*axes[:own], *axes[own + 1 :])) for own in axes]
+        return np.concatenate(parts)
+
+    @lazy
+    def _crossings(self) -> list[tuple[Partition, list[int]]]:
+        """Grouping columns that have few groups are crossed, so that one pass serves them all.
+
+        Each crossing has a part for every combination of its columns' groups, and their numbers.
+        """
+        crossings: list[tuple[Ints, list[int]]] = []
+        for places, codes in self.examinees.groupings:
+            if crossings and math.prod(crossings[-1][1]) * len(codes) <= _MOST_CROSSED:
+                cells, shape = crossings.pop()
+                crossings.append((cells * len(codes) + places, [*shape, len(codes)]))
+            else:
+                crossings.append((places, [len(codes)]))
+        return [(Partition.by(cells, math.prod(shape)), shape) for cells, shape in crossings]
 
     @lazy
     def group_rows(self) -> Ints:

@@ -18,6 +18,7 @@ and are kept together as [..., level, 2, node]. The consistency table is
 import numpy as np
 
 from cutscore_server.statistics.accuracy.tally import Places
+from cutscore_server.statistics.irt.likelihood import EXAMINEES_IN_CACHE
 from cutscore_server.statistics.support.arrays import Floats, Ints
 from cutscore_server.statistics.support.compiled import finite_kernel, frozen
 from cutscore_server.statistics.support.vectors import LANES, load, splat, store, total
@@ -105,17 +106,19 @@ def _add_masses(
     h_i is shares[i] times ratios[group[i]], scaled to add up to 1.
     """
     width, scales = shares.shape[1], np.empty(len(shares))
-    for i in range(len(shares)):
-        sums = splat(0.0)
-        for q in range(0, width, LANES):
-            sums = sums + load(shares, i * width + q) * load(ratios, group[i] * width + q)
-        scales[i] = weight[i] / total(sums)
-    for i in range(len(shares)):
-        start, own, scale = 2 * width * row[i], group[i] * width, splat(scales[i])
-        for q in range(0, width, LANES):
-            mass = scale * load(shares, i * width + q) * load(ratios, own + q)
-            store(out, start + q, load(out, start + q) + mass)
-            store(out, start + width + q, load(out, start + width + q) + mass * mass)
+    for first in range(0, len(shares), EXAMINEES_IN_CACHE):
+        stop = min(first + EXAMINEES_IN_CACHE, len(shares))
+        for i in range(first, stop):
+            sums = splat(0.0)
+            for q in range(0, width, LANES):
+                sums = sums + load(shares, i * width + q) * load(ratios, group[i] * width + q)
+            scales[i] = weight[i] / total(sums)
+        for i in range(first, stop):
+            start, own, scale = 2 * width * row[i], group[i] * width, splat(scales[i])
+            for q in range(0, width, LANES):
+                mass = scale * load(shares, i * width + q) * load(ratios, own + q)
+                store(out, start + q, load(out, start + q) + mass)
+                store(out, start + width + q, load(out, start + width + q) + mass * mass)
 
 
 @finite_kernel

@@ -39,7 +39,7 @@ from cutscore_server.statistics.support.vectors import (
 )
 
 _TILE_VALUES = 1 << 19  # with fewer, threads wait on each other for the interpreter
-_EXAMINEES_IN_CACHE = 16
+EXAMINEES_IN_CACHE = 16
 # Bundling pays where an examinee answers this share of the items, and its table stays small.
 _SHARE_TO_BUNDLE, _MOST_CELLS_TO_BUNDLE = 0.25, 2000
 
@@ -255,8 +255,8 @@ def _heights(
 ) -> None:
     """With v = log_likelihood[i] + by_group[group[i]], tops[i] = max v, out[i] = exp(v - max v)."""
     width, flat = by_group.shape[1], out.reshape(-1)
-    for first in range(0, len(out), _EXAMINEES_IN_CACHE):
-        stop = min(first + _EXAMINEES_IN_CACHE, len(out))
+    for first in range(0, len(out), EXAMINEES_IN_CACHE):
+        stop = min(first + EXAMINEES_IN_CACHE, len(out))
         for i in range(first, stop):
             highest = splat(-1e300)
             for q in range(0, width, LANES):
