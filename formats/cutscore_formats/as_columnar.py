@@ -1,20 +1,17 @@
 """A table as a Parquet or Arrow file, a piece at a time."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import pyarrow as pa
 from pyarrow import parquet
 
 from cutscore_formats.pieces import Sink
-from cutscore_formats.result import PlainResult
 
 _PIECE_BYTES = 128 << 20
 _MOST_ROWS = {"parquet": 1 << 20, "arrow": 1 << 16}  # as pyarrow's own writers have it
 
 
-def _pieces(kind: str, result: PlainResult) -> Iterator[bytes]:
-    [table] = result.tables.values()
+def columnar_pieces(table: pa.Table, kind: str) -> Iterator[bytes]:
     fitting = table.num_rows * _PIECE_BYTES // max(table.nbytes, 1)
     rows = min(max(fitting, 1), _MOST_ROWS[kind])
     sink = Sink()
@@ -28,6 +25,3 @@ def _pieces(kind: str, result: PlainResult) -> Iterator[bytes]:
             writer.write_table(table.slice(start, rows))
             yield sink.drained()
     yield sink.drained()
-
-
-as_parquet, as_ipc = partial(_pieces, "parquet"), partial(_pieces, "arrow")

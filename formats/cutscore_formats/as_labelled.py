@@ -64,7 +64,7 @@ def labelled(result: PlainResult, number_levels: bool) -> Labelled:
     return Labelled(name, pa.table(columns), labels, widths, value_labels, formats)
 
 
-def as_sav(result: PlainResult) -> Iterator[bytes]:
+def sav_pieces(result: PlainResult) -> Iterator[bytes]:
     data, sink = labelled(result, number_levels=True), Sink()
     about = readstat_arrow.Metadata(
         file_label=f"Cutscore {data.name}",

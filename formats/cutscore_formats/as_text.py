@@ -1,52 +1,20 @@
-"""A result's report, and its tables as JSON and CSV, a piece at a time."""
+"""Tables as JSON and CSV, a piece at a time."""
 
 import json
 import math
 from collections.abc import Iterator, Mapping
-from functools import partial
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv
 
-from cutscore_api.errors import bad_option
 from cutscore_api.streams import batches_of
 from cutscore_formats.pieces import bytes_of, pieces_of
-from cutscore_formats.result import PlainResult
 
 # Below this, Python is quicker than the fixed cost of Arrow's functions.
 _VECTOR_ROWS = 500
 # A spreadsheet would run such a cell as a formula. A plain signed number, or a lone sign, is safe.
 _FORMULA = r"^\s*[=@]|^[\t\r]|^\s*[-+].*[^\d.]"
-
-
-def as_report(result: PlainResult) -> Iterator[bytes]:
-    return iter([f"{result.report}\n".encode()])
-
-
-def as_html(result: PlainResult) -> Iterator[bytes]:
-    if result.html is None:
-        raise bad_option("html", "This result has no page. Run the analysis with `html` set.")
-    return iter([f"{result.html}\n".encode()])
-
-
-def as_docx(result: PlainResult) -> Iterator[bytes]:
-    if result.docx is None:
-        raise bad_option("docx", "This result has no Word file. Run the analysis with `docx` set.")
-    return iter([result.docx])
-
-
-def as_json(result: PlainResult) -> Iterator[bytes]:
-    return json_pieces(result.tables, {"notes": result.notes})
-
-
-def as_csv(result: PlainResult, separator: str = ",") -> Iterator[bytes]:
-    [table] = result.tables.values()
-    return csv_pieces(table, separator)
-
-
-as_tsv = partial(as_csv, separator="\t")
 
 
 def json_text(value: Any) -> str:
@@ -95,6 +63,8 @@ def _json_cells(column: pa.Array) -> pa.Array:
 
 
 def csv_pieces(table: pa.Table, separator: str = ",") -> Iterator[bytes]:
+    from pyarrow import csv
+
     names = _not_formulas(pa.array(table.column_names, pa.string())).to_pylist()
     for number, batch in enumerate(list(pieces_of(table)) or batches_of(table)[:1]):
         columns = [_not_formulas(c) if pa.types.is_string(c.type) else c for c in batch.columns]

@@ -24,7 +24,7 @@ _VARIABLE = struct.Struct(">H2xHH8s40s8s4xH2x8s4xI32sH18x")
 _SMALLEST, _LARGEST = 1e-75, 1e75
 
 
-def as_xpt(result: PlainResult) -> Iterator[bytes]:
+def transport_pieces(result: PlainResult) -> Iterator[bytes]:
     data = labelled(result, number_levels=False)
     yield _opening(data) + _variables(data) + _header("OBSV8", f"{data.table.num_rows:15}")
     for batch in data.pieces():

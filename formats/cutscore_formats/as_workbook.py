@@ -63,7 +63,7 @@ _FROZEN_HEADER = """<sheetViews><sheetView workbookViewId="0">
 _UNSPELLABLE = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
-def as_xlsx(result: PlainResult) -> Iterator[bytes]:
+def workbook_pieces(result: PlainResult) -> Iterator[bytes]:
     sheets = _sheets(result)
     # A cell holds its text's place in one list, which is written when the sheets have filled it.
     texts: list[pa.Array] = []

@@ -6,9 +6,8 @@ import os
 import shutil
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from importlib import import_module
 from typing import IO, Any
 
 import pyarrow as pa
@@ -18,8 +17,6 @@ from cutscore_formats.kinds import HEAD_BYTES, kind_of, why_unreadable
 from cutscore_formats.options import ReadOptions
 from cutscore_formats.problems import bad_file, damaged
 
-_READERS = {"text": "delimited", "workbook": "workbook", "json": "records"}
-_READERS |= dict.fromkeys(("parquet", "arrow", "arrow-stream"), "columnar")
 _STREAMED = ("text", "arrow-stream", "gzip")
 
 
@@ -77,10 +74,23 @@ def read_file(
         if kind == "gzip":
             yield from _unzipped(file, name, options)
         else:
-            reader = import_module(
-                f"{__package__}.{_READERS.get(kind, 'statistical')}"
-            )  # and only its library
-            yield from reader.read(file, name, kind, options)
+            yield from _reader(kind)(file, name, kind, options)
+
+
+def _reader(kind: str) -> Callable[[IO[bytes], str, str, ReadOptions], Iterator[pa.RecordBatch]]:
+    """Each reader loads its library, so only the one that is needed is imported."""
+    match kind:
+        case "text":
+            from cutscore_formats.delimited import read
+        case "workbook":
+            from cutscore_formats.workbook import read
+        case "json":
+            from cutscore_formats.records import read
+        case "parquet" | "arrow" | "arrow-stream":
+            from cutscore_formats.columnar import read
+        case _:
+            from cutscore_formats.statistical import read
+    return read
 
 
 def _unzipped(file: IO[bytes], name: str, options: ReadOptions) -> Iterator[pa.RecordBatch]:

@@ -7,13 +7,16 @@ import os
 import secrets
 import signal
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO
 
+from cutscore_api.errors import bad_option
 from cutscore_formats.problems import bad_output
+from cutscore_formats.result import PlainResult
 
 EACH_TABLE = "{table}"
 
@@ -23,30 +26,89 @@ class Form:
     name: str
     suffixes: tuple[str, ...]
     media_type: str
-    # The function that makes the file from a result that holds only the tables to write. It is
-    # named and not imported, because `cutscore --help` lists the forms and loads no library.
-    writer: str
+    # Makes the file from a result that holds only the tables to write.
+    writer: Callable[[PlainResult], Iterator[bytes]]
     one_table: bool = False
     is_report: bool = False  # and so it has the notes, where a reader will see them
 
 
+def _text(result: PlainResult) -> Iterator[bytes]:
+    return iter([f"{result.report}\n".encode()])
+
+
+def _html(result: PlainResult) -> Iterator[bytes]:
+    if result.html is None:
+        raise bad_option("html", "This result has no page. Run the analysis with `html` set.")
+    return iter([f"{result.html}\n".encode()])
+
+
+def _docx(result: PlainResult) -> Iterator[bytes]:
+    if result.docx is None:
+        raise bad_option("docx", "This result has no Word file. Run the analysis with `docx` set.")
+    return iter([result.docx])
+
+
+# These load their libraries on first use, because `cutscore --help` lists the forms.
+def _json(result: PlainResult) -> Iterator[bytes]:
+    from cutscore_formats.as_text import json_pieces
+
+    return json_pieces(result.tables, {"notes": result.notes})
+
+
+def _csv(result: PlainResult, separator: str = ",") -> Iterator[bytes]:
+    from cutscore_formats.as_text import csv_pieces
+
+    [table] = result.tables.values()
+    return csv_pieces(table, separator)
+
+
+def _arrow(result: PlainResult, kind: str = "arrow") -> Iterator[bytes]:
+    from cutscore_formats.as_columnar import columnar_pieces
+
+    [table] = result.tables.values()
+    return columnar_pieces(table, kind)
+
+
+def _xlsx(result: PlainResult) -> Iterator[bytes]:
+    from cutscore_formats.as_workbook import workbook_pieces
+
+    return workbook_pieces(result)
+
+
+def _sav(result: PlainResult) -> Iterator[bytes]:
+    from cutscore_formats.as_labelled import sav_pieces
+
+    return sav_pieces(result)
+
+
+def _xpt(result: PlainResult) -> Iterator[bytes]:
+    from cutscore_formats.as_transport import transport_pieces
+
+    return transport_pieces(result)
+
+
 _UTF8, _APACHE = "; charset=utf-8", "application/vnd.apache"
-_WORD = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
-_EXCEL = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+_OFFICE = "application/vnd.openxmlformats-officedocument"
 FORMS = {
     form.name: form
     for form in (
-        Form("json", (".json",), "application/json", "as_text:as_json"),
-        Form("text", (".txt",), f"text/plain{_UTF8}", "as_text:as_report", is_report=True),
-        Form("html", (".html", ".htm"), f"text/html{_UTF8}", "as_text:as_html", is_report=True),
-        Form("docx", (".docx",), _WORD, "as_text:as_docx", is_report=True),
-        Form("xlsx", (".xlsx",), _EXCEL, "as_workbook:as_xlsx"),
-        Form("csv", (".csv",), f"text/csv{_UTF8}", "as_text:as_csv", True),
-        Form("tsv", (".tsv",), f"text/tab-separated-values{_UTF8}", "as_text:as_tsv", True),
-        Form("parquet", (".parquet",), f"{_APACHE}.parquet", "as_columnar:as_parquet", True),
-        Form("arrow", (".arrow", ".feather"), f"{_APACHE}.arrow.file", "as_columnar:as_ipc", True),
-        Form("sav", (".sav",), "application/x-spss-sav", "as_labelled:as_sav", True),
-        Form("xpt", (".xpt",), "application/x-sas-xport", "as_transport:as_xpt", True),
+        Form("json", (".json",), "application/json", _json),
+        Form("text", (".txt",), f"text/plain{_UTF8}", _text, is_report=True),
+        Form("html", (".html", ".htm"), f"text/html{_UTF8}", _html, is_report=True),
+        Form("docx", (".docx",), f"{_OFFICE}.wordprocessingml.document", _docx, is_report=True),
+        Form("xlsx", (".xlsx",), f"{_OFFICE}.spreadsheetml.sheet", _xlsx),
+        Form("csv", (".csv",), f"text/csv{_UTF8}", _csv, True),
+        Form(
+            "tsv",
+            (".tsv",),
+            f"text/tab-separated-values{_UTF8}",
+            partial(_csv, separator="\t"),
+            True,
+        ),
+        Form("parquet", (".parquet",), f"{_APACHE}.parquet", partial(_arrow, kind="parquet"), True),
+        Form("arrow", (".arrow", ".feather"), f"{_APACHE}.arrow.file", _arrow, True),
+        Form("sav", (".sav",), "application/x-spss-sav", _sav, True),
+        Form("xpt", (".xpt",), "application/x-sas-xport", _xpt, True),
     )
 }
 SUFFIXES = {suffix: form for form in FORMS.values() for suffix in form.suffixes}

@@ -1,10 +1,9 @@
 """Writes a result in any of its forms."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from pkgutil import resolve_name
 
 import pyarrow as pa
 
@@ -29,8 +28,7 @@ def chosen_tables(result: PlainResult, form: Form, table: str | None) -> dict[st
 
 def pieces(result: PlainResult, form: Form, table: str | None = None) -> Iterator[bytes]:
     """The file's bytes. A result that the form cannot hold is refused before the first piece."""
-    writer: Callable[[PlainResult], Iterator[bytes]] = resolve_name(f"{__package__}.{form.writer}")
-    return writer(replace(result, tables=chosen_tables(result, form, table)))
+    return form.writer(replace(result, tables=chosen_tables(result, form, table)))
 
 
 def save(result: PlainResult, paths: list[Path], table: str | None) -> list[Form]:
