@@ -38,6 +38,24 @@ def test_text_cells(blank):
     assert_as_plain(as_table(ITEMS, np.where(ABSENT, blank, DIGITS)))
 
 
+def test_a_null_is_missing_whatever_bytes_lie_under_it():
+    def column(digits, absent):
+        text = np.where(absent, b"1", digits.astype("S1")).tobytes()
+        starts = np.arange(len(digits) + 1, dtype=np.int32)
+        buffers = map(pa.py_buffer, (np.packbits(~absent, bitorder="little"), starts, text))
+        return pa.Array.from_buffers(pa.string(), len(digits), list(buffers))
+
+    names = [item["item"] for item in ITEMS]
+    assert_as_plain(pa.table(list(map(column, DIGITS.T, ABSENT.T)), names))
+
+
+def test_columns_of_several_types_read_as_one_type_does():
+    table = as_table(ITEMS, ANSWERS)
+    kinds = [pa.int8(), pa.string(), pa.float32(), pa.int64(), pa.float64()] * 2
+    with_nulls = pa.Table.from_pandas(table.to_pandas())
+    assert_as_plain(with_nulls.cast(pa.schema(zip(table.column_names, kinds, strict=True))))
+
+
 @pytest.mark.parametrize(
     "convert",
     [

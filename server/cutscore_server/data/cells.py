@@ -11,11 +11,21 @@ from unicodedata import normalize
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from cutscore_api.errors import InputError, cell_error
 from cutscore_server.data.columns import Column, code_of, decoded, means_no_number, plain
-from cutscore_server.data.numerals import UNKNOWN, read_number, read_numbers, read_plain_numbers
+from cutscore_server.data.numerals import (
+    UNKNOWN,
+    bytes_of,
+    read_number,
+    read_numbers,
+    read_plain_numbers,
+)
 from cutscore_server.statistics.support.arrays import Flags, Floats, Ints
+from cutscore_server.statistics.support.compiled import frozen, kernel
+
+_Bytes = NDArray[np.uint8]
 
 _SMALL_RANGE = 32
 _PADDED_WITH_COMMA = re.compile(r"^\s*(-?[1-9]\d*)?(?(1)|0?),0+\s*$")
@@ -129,6 +139,8 @@ class Cells:
         if found := _small_whole_numbers(array):
             places, low, high = found
             return places, [*map(str, range(low, high + 1)), ""]
+        if characters := _single_characters(array):
+            return characters[0], [*self._codes_of(characters[1]), ""]
         encoded = array if pa.types.is_dictionary(array.type) else array.dictionary_encode()
         if len(encoded.dictionary) > len(array):
             encoded = decoded(encoded).dictionary_encode()
@@ -208,6 +220,39 @@ def _small_whole_numbers(array: pa.Array) -> tuple[Ints, int, int] | None:
         values = filled.to_numpy()
     places = np.subtract(values, int(low), out=np.empty(len(values), np.int8), casting="unsafe")
     return places, int(low), int(high)
+
+
+def _single_characters(array: pa.Array) -> tuple[Ints, list[str]] | None:
+    """Numbers answers such as A to D by their byte, which is far quicker than hashing them.
+
+    Returns each cell's place among the characters, and those. A missing cell's is one past them.
+    """
+    if array.type != pa.large_string() or not 0 < len(text := bytes_of(array)) <= len(array):
+        return None
+    starts = np.frombuffer(array.buffers()[1], np.int64, len(array) + 1, 8 * array.offset)
+    places, characters = np.empty(len(array), np.uint8), np.zeros(256, np.uint8)
+    found = _number_bytes(frozen(starts), frozen(text), places, characters)
+    if not found:
+        return None
+    if array.null_count:
+        places[array.is_null().to_numpy(zero_copy_only=False)] = found
+    return places.view(np.int8), ["", *characters[1:found].tobytes().decode()]
+
+
+@kernel
+def _number_bytes(starts: Ints, text: _Bytes, places: _Bytes, characters: _Bytes) -> int:
+    """Place 0 is for empty cells. Returns the number of places, or 0 if a cell is longer."""
+    place_of, found = np.zeros(256, np.uint8), 1
+    for i in range(len(places)):
+        length = starts[i + 1] - starts[i]
+        byte = text[np.uint64(min(starts[i] - starts[0], len(text) - 1))]
+        if length > 1 or byte > 125:  # so that every place fits a signed byte
+            return 0
+        if not place_of[byte]:
+            place_of[byte], characters[found] = found, byte
+            found += 1
+        places[i] = place_of[byte] * length
+    return found
 
 
 def _spelled(array: pa.Array) -> pa.Array:

@@ -13,7 +13,13 @@ def examples() -> Iterator[tuple[dict[str, Any], dict[str, pa.Table]]]:
     right = (theta[:, None] - b > random.logistic(size=(60, 12))).astype(np.int8)
     names = [f"q{j}" for j in range(12)]
     items = pa.table({"item": names, "b": b})
-    wide = pa.table({"theta": theta, "g": right[:, 0], **dict(zip(names, right.T, strict=True))})
+    wide = pa.table(
+        {
+            "theta": theta,
+            "g": np.array(["F", "M"])[right[:, 0]],
+            **dict(zip(names, right.T, strict=True)),
+        }
+    )
     wide = wide.set_column(2, names[0], pa.array(right[:, 0], mask=theta > 1))  # with blanks
     examinee, item = np.indices(right.shape).reshape(2, -1)
     long = pa.table({"id": examinee * 1000, "item": pa.array(names).take(item), "x": right.ravel()})

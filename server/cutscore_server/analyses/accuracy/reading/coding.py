@@ -185,17 +185,27 @@ class Coding:
                 cells += is_blank * np.uint16(NOT_PRESENTED - _BLANK)
                 to_lowest = (NOT_PRESENTED - self._first_cells[items]).astype(np.uint16)
                 blanks = NOT_PRESENTED - is_blank * to_lowest
-        if table.answers:
-            for item, place, index in _first_occurrences(items, places, table.cells.shape):
-                if item in table.answers and (answer := str(table.answers[item][place])):
-                    row, code = int(source.rows[index]), table.codes[place]
-                    self._answers.add(
-                        item, answer, Sighting(row, position, source.column.name, code)
-                    )
+        self.note_answers(table, places, items, source.column, source.rows, position)
         return Coded(cells, blanks)
 
-    def read_scores(self, table: Table, places: Ints, slots: Ints, form: Ints) -> Answered | None:
-        """`read` for many columns with no key, or None if a cell is at fault.
+    def note_answers(
+        self,
+        table: Table,
+        places: Ints,
+        items: Ints | int,
+        column: Column,
+        rows: Sequence[int] | Ints,
+        position: int = 0,
+    ) -> None:
+        """Keeps where each answer to a keyed item is first seen, for `check_answers`."""
+        seen = _first_occurrences(items, places, table.cells.shape) if table.answers else ()
+        for item, place, index in seen:
+            if item in table.answers and (answer := str(table.answers[item][place])):
+                sighting = Sighting(int(rows[index]), position, column.name, table.codes[place])
+                self._answers.add(item, answer, sighting)
+
+    def read_columns(self, table: Table, places: Ints, slots: Ints, form: Ints) -> Answered | None:
+        """`read` for many columns, without `note_answers`. It is None if a cell is at fault.
 
         `places` is [column, row], and `slots` [form, column] holds the items.
         """
@@ -266,8 +276,12 @@ def _first_occurrences(
     """Each item and place that occur together, and the first row in which they do."""
     size, is_one_item = len(places), isinstance(items, int)
     first = np.full((1 if is_one_item else shape[0], shape[1]), size)
-    pairs = places if is_one_item else items % shape[0] * shape[1] + places
-    np.minimum.at(first.ravel(), pairs, np.arange(size))
+    if is_one_item and places.itemsize == 1:  # a search of bytes stops at the first
+        first[0] = list(map(places.tobytes().find, range(shape[1])))
+        first[first < 0] = size
+    else:
+        pairs = places if is_one_item else items % shape[0] * shape[1] + places
+        np.minimum.at(first.ravel(), pairs, np.arange(size))
     for item, place in np.argwhere(first < size).tolist():
         yield int(items) if is_one_item else item, place, first[item, place]
 

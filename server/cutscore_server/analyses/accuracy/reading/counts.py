@@ -4,15 +4,15 @@ Such a row is read that many times, a block at a time. So nothing after the read
 and every figure is that of the data with a row for each examinee.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from cutscore_server.analyses.accuracy.reading.long import ExamineeRows
 from cutscore_server.analyses.call import Call
 from cutscore_server.analyses.tables import counted
-from cutscore_server.data.cells import Cells
 from cutscore_server.data.columns import Column
 from cutscore_server.data.sources import Frame
 from cutscore_server.statistics.accuracy.response_patterns import taken
@@ -35,8 +35,8 @@ class _Repeated(Frame):
     def rows(self) -> Ints:
         return np.asarray(self.source.rows)[self.places]
 
-    def __getitem__(self, column: Column) -> Cells:
-        return self.source[column].take(self.places)
+    def arrays(self, columns: Sequence[Column]) -> list[pa.Array]:
+        return [self.source[column].array.take(self.places) for column in columns]
 
 
 def repeat_rows(frames: Iterable[Rows], count: Column, size: int, call: Call) -> Iterator[Rows]:

@@ -1,12 +1,12 @@
 """Responses as a column for each item, or as one string for each examinee."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow.types import is_primitive
 
 from cutscore_api.errors import InputError
 from cutscore_server.analyses.accuracy.reading.coding import Answered, Coded, Coding
@@ -34,9 +34,14 @@ def coded(cells: Cells, coding: Coding, items: Ints | int) -> Coded:
     if cells.is_text and len(places) < _FEW_ROWS:
         order = sorted(range(len(codes)), key=codes.__getitem__)
         places, codes = np.argsort(order).take(places), sorted(codes)
-    # Where all of a text file's cells in a block are single digits, they come as bytes.
-    as_typed = cells.is_text or cells.array.type == pa.int8()
-    return coding.read(coding.table(codes, cells.column, as_typed), places, items, cells)
+    table = coding.table(codes, cells.column, _is_as_typed(cells.array.type))
+    return coding.read(table, places, items, cells)
+
+
+def _is_as_typed(kind: pa.DataType) -> bool:
+    """Where all of a text file's cells in a block are single digits, they come as bytes."""
+    stored = getattr(kind, "value_type", kind)
+    return bool(kind == pa.int8() or stored in (pa.string(), pa.large_string(), pa.string_view()))
 
 
 def _by_examinee(columns: list[Coded], size: int) -> Answered:
@@ -52,34 +57,43 @@ class Wide:
     coding: Coding
 
     def read(self, frame: Frame, form: Ints | None, is_bank: bool) -> Answered:
-        """Columns of numbers that are alike are coded together, which is far quicker.
+        """Columns that are alike are coded together, which is far quicker.
 
         Others are read one by one, as all are to name a cell that is at fault.
         """
         with suppress(InputError):
             if answered := self._read_together(frame, form, is_bank):
                 return answered
-        items = (
-            self.slots[0].tolist() if form is None else (by_form[form] for by_form in self.slots.T)
-        )
-        cells = [coded(frame[c], self.coding, i) for c, i in zip(self.columns, items, strict=True)]
+        cells = [coded(frame[column], self.coding, items) for column, items in self._items(form)]
         return _by_examinee(cells, frame.size)
 
+    def _items(self, form: Ints | None) -> Iterator[tuple[Column, Ints | int]]:
+        """Each column with its item, or with each row's."""
+        for column, by_form in zip(self.columns, self.slots.T, strict=True):
+            yield column, int(by_form[0]) if form is None else by_form[form]
+
     def _read_together(self, frame: Frame, form: Ints | None, is_bank: bool) -> Answered | None:
-        arrays = frame.arrays(self.columns) if self._are_alike else []
-        # Decimal marks are a column's own, so text is not joined.
-        if not (arrays and all(is_primitive(array.type) for array in arrays)):
+        arrays = frame.arrays(self.columns)
+        as_typed = {_is_as_typed(array.type) for array in arrays}
+        marks = {column.decimal_marks.get(column.index) for column in self.columns}
+        is_keyed = any(self.coding.keys)
+        if not self._are_alike or len(marks) > 1 or (is_keyed and len(as_typed) > 1):
             return None
         whole = Cells.joined(self.columns[0], arrays, frame.rows)
-        form = np.zeros(frame.size, np.intp) if form is None else form
-        is_sparse = 2 * whole.array.null_count > len(whole.array)
-        if is_bank and is_sparse and not self.coding.codes.meaning("", ""):
-            return self._read_sparse(whole.array, frame, form), None
+        forms = np.zeros(frame.size, np.intp) if form is None else form
+        is_sparse = is_bank and 2 * whole.array.null_count > len(whole.array)
+        if is_sparse and not (is_keyed or self.coding.codes.meaning("", "")):
+            return self._read_sparse(whole.array, frame, forms), None
         places, codes = whole.distinct()
         if len(codes) > _MANY_CODES:
             return None
-        table = self.coding.table(codes, whole.column, as_typed=False)
-        return self.coding.read_scores(table, places.reshape(-1, frame.size), self.slots, form)
+        table = self.coding.table(codes, whole.column, all(as_typed))
+        places = places.reshape(-1, frame.size)
+        answered = self.coding.read_columns(table, places, self.slots, forms)
+        if answered and is_keyed:
+            for own, (column, items) in zip(places, self._items(form), strict=True):
+                self.coding.note_answers(table, own, items, column, frame.rows)
+        return answered
 
     def _read_sparse(self, whole: pa.Array, frame: Frame, form: Ints) -> Responses:
         """A bank's empty cells count for nothing, so only the rest are coded."""
@@ -96,7 +110,7 @@ class Wide:
     def _are_alike(self) -> bool:
         """Whether a code means the same in every column."""
         first, *others = (replace(column.metadata, label="") for column in self.columns)
-        return not any(self.coding.keys) and all(other == first for other in others)
+        return all(other == first for other in others)
 
 
 @dataclass(frozen=True)
