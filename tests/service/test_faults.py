@@ -55,6 +55,11 @@ def test_a_damaged_kernel_cache_is_compiled_anew_and_mended(tmp_path):
         for file in tmp_path.rglob(pattern):
             os.truncate(file, int(share * file.stat().st_size))
         assert python(program) == "42 True"
+    for file in tmp_path.rglob("*.nbc"):  # as a power cut can leave it: a hole in the machine code
+        content = file.read_bytes()
+        start = content.index(b"\x7fELF" if sys.platform == "linux" else b"text") + 64
+        file.write_bytes(content[:start] + bytes(256) + content[start + 256 :])
+    assert python(program) == "42 True"
     assert python(program) == "42 False"
 
 

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
-from numba.core.errors import NumbaError
 from numpy.typing import NDArray
+
+from cutscore_server.statistics.support.kernel_cache import guard_cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Scalar = TypeVar("Scalar", bound=np.generic)
@@ -22,33 +22,10 @@ def _compiler(**options: Any) -> Callable[[Function], Function]:
         # With no writable cache folder, compile in each process instead of failing at import.
         with suppress(RuntimeError):
             dispatcher.enable_caching()
-            dispatcher.compile = _despite_cache(dispatcher)
+            dispatcher.compile = guard_cache(dispatcher)
         return cast(Function, dispatcher)
 
     return compile_lazily
-
-
-def _despite_cache(dispatcher: Any) -> Callable[[Any], Any]:
-    """A cache file that is damaged, or can't be written, costs time and never the call.
-
-    A kernel that would not load is compiled on the next try, once its files are gone. One that
-    would not save is already in memory, and the try after that finds it there.
-    """
-    compile_kernel = dispatcher.compile
-
-    def compile_again(signature: Any) -> Any:
-        for _ in ("load", "save"):
-            try:
-                return compile_kernel(signature)
-            except NumbaError:
-                raise
-            except Exception:
-                for file in Path(dispatcher.stats.cache_path).glob(f"*.{dispatcher.__name__}-*"):
-                    with suppress(OSError):
-                        file.unlink()
-        return compile_kernel(signature)
-
-    return compile_again
 
 
 # Strict IEEE arithmetic, in the order written. Use it for whatever another kernel calls: a
