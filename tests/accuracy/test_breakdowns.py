@@ -255,3 +255,12 @@ def test_mislevy_takes_one_blas_thread_and_leaves_the_user_s_setting():
         threads()
     assert 1 in seen[0]
     assert seen[-1] == {3}
+
+
+def test_rounding_error_does_not_widen_the_interval_of_a_group_far_from_the_cut():
+    random = np.random.default_rng(1)
+    theta = random.uniform(1.85, 2.05, 600)  # over six standard errors away
+    data = pa.table({"theta": theta, "se": np.full(600, 0.3), "g": np.arange(600) // 6})
+    options = {"method": "rudner", "group": "g", "confidence": 0.9, "accept": "other-scale"}
+    found = rows(classification_accuracy(data, cuts=[0], **options), "intervals", index="accuracy")
+    assert min(each["lower"] for each in found) > 0.9999

@@ -19,6 +19,8 @@ from cutscore_server.statistics.support.parallel import ordered_map
 from cutscore_server.statistics.support.piecewise import slices
 
 _NUDGE = 1e-3  # in standard errors
+# Rounding alone gives a standard error of up to 1e-8, which the logit of a smaller share magnifies.
+_LEAST_SHARE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -210,7 +212,7 @@ def interval(
     The logit keeps a small share's interval above 0. All arrays are [..., index].
     """
     reach = critical_value(confidence) * se
-    inside = (is_share > 0) & (estimate > 1e-12) & (estimate < 1 - 1e-12)
+    inside = (is_share > 0) & (estimate > _LEAST_SHARE) & (estimate < 1 - _LEAST_SHARE)
     share = np.where(inside, estimate, 0.5)
     factor = np.exp(np.minimum(reach / (share * (1 - share)), 50))
     lower, upper = (share / (share + (1 - share) * f) for f in (factor, 1 / factor))
