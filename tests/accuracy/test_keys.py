@@ -137,6 +137,7 @@ def test_an_answer_outside_its_item_s_alphabet_is_doubted(key, wrong, others):
 
 def test_a_key_that_looks_like_a_missing_value_is_an_answer():
     assert_as_scored(answered(["NA"], ["K", "Cl"]), key=["NA", *"BBBBBBB"])
+    assert_as_scored(answered(["NA"], ["K", ""]), key=["NA", *"BBBBBBB"], omitted=[""])
 
 
 def test_a_sixth_option_follows_a_fifth():
@@ -180,7 +181,7 @@ def blank_note(result):
 def test_the_note_on_blanks_has_the_pass_rates_of_scoring_them_0(layout, options):
     random = np.random.default_rng(1)
     text = np.where(random.random(ANSWERS.shape) < 0.06, " ", ANSWERS.astype(str))
-    text[0], text[1, 0] = " ", "."
+    text[0], text[1, 0] = " ", "." if layout == "strings" else "1"
     about = {"w": random.uniform(1, 3, 200), "g": ANSWERS[:, 0], "id": np.arange(200)}
     data = as_table(ITEMS, text, **about).to_pandas()
     if layout == "strings":
@@ -205,6 +206,28 @@ def test_the_note_on_blanks_is_exact_where_likelihoods_have_several_peaks(estima
     wanted = rows(analyse(data, bank, omitted=[""], **options), "cuts")
     note = blank_note(analyse(data, bank, **options))
     assert re.findall(r"[\d.]+%", note) == [f"{cut['pass_rate']:.2%}" for cut in wanted]
+
+
+@pytest.mark.parametrize("spelled", ["NA", ".", "NULL", "#N/A"])
+@pytest.mark.parametrize("key", [None, "BBBBBBBB"])
+def test_a_program_s_word_for_an_empty_cell_is_a_blank(spelled, key, tmp_path):
+    data = as_table(ITEMS, np.where(ANSWERS, "B", "C") if key else ANSWERS).to_pandas()
+    data = data.mask((ANSWERS == 0) & (np.random.default_rng(3).random(ANSWERS.shape) < 0.1))
+    data.to_csv(file := tmp_path / "data.csv", na_rep=spelled)
+    assert_as_scored(file, key=key, omitted=[""])
+    plain = analyse(data, ITEMS, **OPTIONS, key=key)
+    assert blank_note(analyse(file, ITEMS, **OPTIONS, key=key)) == blank_note(plain) != ""
+    kept_apart = analyse(file, ITEMS, **OPTIONS, key=key, omitted=[""], missing=spelled)
+    assert_allclose(figures(kept_apart), figures(plain))
+
+
+def test_a_file_s_missing_code_for_omitted_answers_gets_a_note():
+    about = ColumnMetadata(value_labels=[(8, "Not given"), (9, "Omitted")], missing=[8, 9])
+    data = as_table(ITEMS, np.where((ANSWERS == 0) & (np.arange(200)[:, None] < 9), 9, ANSWERS))
+    data = data.cast(pa.schema(map(about.attached_to, data.schema)))
+    [note] = (note for note in analyse(data, ITEMS, **OPTIONS).notes if "The file marks" in note)
+    assert "9 ('Omitted')" in note
+    assert note not in analyse(data, ITEMS, **OPTIONS, omitted=9).notes
 
 
 def test_an_item_that_is_not_on_the_form_is_no_blank():

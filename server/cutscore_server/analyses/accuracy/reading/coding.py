@@ -1,6 +1,7 @@
 """From the codes in a user's data to the cells of items."""
 
 import difflib
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -27,6 +28,7 @@ from cutscore_server.statistics.support.lazy import lazy
 _BLANK, _INVALID = NOT_PRESENTED - 1, NOT_PRESENTED - 2
 _OMITTED, _ABSENT = "\0omitted", "\0absent"
 _REMEMBERED = 64
+_OMIT = re.compile(r"(?i)omit|skip|blank|no (response|answer)|not answered|unanswered")
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,22 @@ class Codes:
     def check_labels(
         self, responses: Sequence[Column], data: Sequence[Column], remarks: Remarks
     ) -> None:
-        """Where responses are numbers with labels, a word can only be meant for one of those."""
+        """Where responses are numbers with labels, a word can only be meant for one of those.
+
+        A file's own missing code gets a note if its label says that the item was presented.
+        """
         labels = {label: code for column in responses for code, label in column.labels.items()}
+        for column in responses:
+            for code, label in column.labels.items():
+                if (
+                    _OMIT.search(label)
+                    and column.is_missing(code)
+                    and not self.meaning(code, label)
+                ):
+                    remarks.note(
+                        f"The file marks the response {code} ({quoted(label)}) as missing, so it "
+                        "counts as not presented. List it in `omitted` to score it 0."
+                    )
         if not labels or None in map(number_of, (c for c in labels.values() if c[:1] != ".")):
             return
         known = {label_key(label) for column in data for label in column.labels.values()}
@@ -250,11 +266,16 @@ class Coding:
 
     def _meaning(self, code: str, column: Column) -> str:
         declared = self.codes.meaning(code, column.labels.get(code, code))
-        return declared or (_ABSENT if code and column.is_missing(code) else code)
+        is_absent = code in column.missing_codes or (
+            column.is_missing(code) and not _is_blank(code)
+        )
+        return declared or (_ABSENT if code and is_absent else code)
 
     def _scored(self, meaning: str) -> CellNumbers:
         """[item + 1]: the cell of this response, if it is a score."""
         cells = np.full(len(self.names) + 1, NOT_PRESENTED, np.uint16)
+        if _is_blank(meaning):
+            meaning = self.codes.meaning("", "") or ""
         if meaning == _OMITTED:
             cells[:-1] = self._first_cells
         elif not meaning:
@@ -286,5 +307,10 @@ def _first_occurrences(
         yield int(items) if is_one_item else item, place, first[item, place]
 
 
+def _is_blank(code: str) -> bool:
+    """Whether it is how a program writes an empty cell. People type n/a for an item not given."""
+    return code in ("", ".") or (means_no_number(code) and code.lower() not in ("n/a", "n.a."))
+
+
 def _is_given(meaning: str) -> bool:
-    return meaning not in ("", _OMITTED, _ABSENT) and not means_no_number(meaning)
+    return meaning not in ("", ".", _OMITTED, _ABSENT) and not means_no_number(meaning)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -60,6 +61,7 @@ class ResponseFinder:
             length = len(key) if len(key) > 1 else len(key[0])
         coding = self._coding([str(n + 1) for n in range(length)])
         column = self._call.data.column(name, "response_string")
+        column = replace(column, missing=frozenset("."))  # in a string it is no blank
         return Strings(column, *self._by_position(coding), coding)
 
     def wide(self, names: Sequence[str]) -> Wide:
