@@ -22,6 +22,7 @@ _MARKED_FOOTNOTE = re.compile(rf"(?s){MARKED_NOTE}|[*†].*|# .*")
 # How a database or a report generator signs off.
 _SIGN_OFF = re.compile(
     r"(?i)\(?\d+ (rows?|records?)\b.*|page \d+ of \d+|n ?= ?\d+|eof"
+    r"|end of (report|file|data)\W*|confidential(\W.*)?"
     r"|(report )?(generated|exported|printed|created|downloaded)( on| by| at|:).*"
 )
 _WORDS = re.compile(r"[^\W\d]{2}\S* +\S|\S +\S*[^\W\d]{2}")

@@ -90,6 +90,7 @@ SAME = {
     "rules around the rows": f"+--+--+\n{HEADER}\n==,==,==,==\n{BODY}+--+--+\n",
     "padding at the end": PLAIN + "\0" * 20,
     **{line: f"{PLAIN}{line}\n" for line in ("(4 rows)", "Page 1 of 1", "Exported on 2024-05-01")},
+    **{line: f"{PLAIN}{line}\n" for line in ("End of report", "Confidential - do not copy")},
     "stray closing separators": PLAIN.replace("Süd\n", "Süd,,\n", 1).replace('de"', 'de",'),
     **{f"{word} among numbers": PLAIN.replace(",,", f",{word},") for word in NO_NUMBER},
     "code fence": f"```csv\n{PLAIN}```\n",

@@ -56,6 +56,7 @@ _SUMMARIES: dict[str, tuple[str, list[Summarise]]] = {
     "a standard deviation": (_SD, [partial(np.std, ddof=1)]),
     "a count": ("count", [len]),
     "a key": (KEY, []),
+    "a figure of the test": ("cut[- ]?(score|off)|pass(ing)? (mark|score|rate)|kr-?2[01]", []),
     "a gradebook's test student": ("student, test|test student", []),
 }
 _WORD = f"(?P<word>{'|'.join(words for words, _ in _SUMMARIES.values())})"

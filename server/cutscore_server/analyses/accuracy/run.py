@@ -134,8 +134,8 @@ class Study:
         self._examinees = call.spool()
         self._overlaps = np.zeros((0, 0))
         self._patterns = None
-        if options.layout and options.items:
-            self._patterns = PatternSample(options.items.bank.first_cell[-1])
+        if options.layout and (options.items or any(options.layout.coding.keys)):
+            self._patterns = PatternSample(int(options.layout.coding.categories.sum()))
 
     def make_methods(self, most_answers: int) -> None:
         """For examinees who give no more answers. The fewer, the coarser the grids can be."""
@@ -294,9 +294,11 @@ class Study:
         layout, items, remarks = self.options.layout, self.options.items, self._call.remarks
         if layout:
             layout.coding.check_answers(remarks)
-        if not (items and self._patterns):
-            return None
-        return item_fit.check_fit(items, self._patterns.total(), remarks)
+        if items and self._patterns:
+            return item_fit.check_fit(items, self._patterns.total(), remarks)
+        if layout and self._patterns:
+            item_fit.check_key(layout.coding, self._patterns.total(), remarks)
+        return None
 
     def _findings(self, method: Method) -> Findings:
         sums = self._totals[method]

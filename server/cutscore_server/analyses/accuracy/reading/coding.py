@@ -139,18 +139,24 @@ class Coding:
         cls,
         names: Sequence[str],
         categories: Ints,
-        keys: Sequence[str],
+        keys: Sequence[str] | None,
         codes: Codes,
         advice: str = "",
         offsets: Ints | int = 0,
     ) -> "Coding":
-        """`keys` are the item table's, which the `key` option overrides."""
+        """`keys` are the item table's, which the `key` option overrides.
+
+        With no table they are None, and `categories` are only for the items that have no key.
+        """
+        has_table, keys = keys is not None, keys or [""] * len(names)
         if typed := codes.key:
             keys = typed[0].replace(" ", "") if len(typed) == 1 < len(names) else typed
             keys = "-" * len(names) if list(typed) == ["-"] else keys
             if len(keys) != len(names):
                 raise bad_option("key", f"`key` has {len(keys)} answers for {len(names)} items.")
         right = [Key.of(key) if key else None for key in keys]
+        if not has_table:
+            categories = np.where([key is None for key in right], categories, 2)
         for name, count, key in zip(names, categories, right, strict=True):
             if key and count != 2:
                 problem = f"Item {quoted(name)} has {count} categories, so its `key` is -."

@@ -201,6 +201,9 @@ class Reader:
             ids = layout.id_column if isinstance(layout, Long) else columns.id
             if ids := ids or next((column for column in spare if column.index == 0), None):
                 odd_rows.doubt_key_sheets(frame, ids, examinees.responses, layout.coding, remarks)
+        if isinstance(frame, Frame) and examinees.score is not None and examinees.score[-1] == 0:
+            for ids in [column for column in spare if column.index == 0]:
+                odd_rows.doubt_filled_formulas(frame, ids, examinees.score, remarks)
         is_last = len(examinees) < self._size
         if isinstance(frame, Frame) and frame.first_row == 1 and is_last and not columns.count:
             categories = self._design.categories

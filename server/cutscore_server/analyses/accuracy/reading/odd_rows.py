@@ -48,6 +48,21 @@ def doubt_key_sheets(
             remarks.doubt("not-a-case", evidence, "Delete the key's rows.", column.name, row, code)
 
 
+def doubt_filled_formulas(frame: Frame, ids: Column, scores: Floats, remarks: Remarks) -> None:
+    """A spreadsheet's sum that was filled down past the last examinee scores 0, and has no ID."""
+    try:
+        lacks_id = frame[ids].array.is_null(nan_is_null=True).to_numpy(zero_copy_only=False)
+    except InputError:  # a column that plays no part cannot fail
+        return
+    if lacks_id[-1] and not lacks_id.all() and not scores[lacks_id].any():
+        row = int(frame.rows[int(lacks_id.argmax())])
+        evidence = (
+            f"Row {row:,} looks like a formula that was filled down, not an examinee: it scores 0, "
+            f"and column {quoted(ids.name)} is empty."
+        )
+        remarks.doubt("not-a-case", evidence, "Delete that row, and any like it.", ids.name, row)
+
+
 def doubt_frequency_table(
     frame: Frame,
     examinees: Examinees,

@@ -8,6 +8,7 @@ import numpy as np
 from cutscore_api.errors import InputError, quoted
 from cutscore_server.statistics.accuracy.block import Block
 from cutscore_server.statistics.accuracy.design import REACH, Design
+from cutscore_server.statistics.irt.items import first_cells, scores_of_cells
 from cutscore_server.statistics.support.arrays import Floats
 
 _OFF_THE_SCALE = "is far off the items' scale. Check `scale_score` and `missing`."
@@ -74,14 +75,17 @@ def count_cells(block: Block, design: Design) -> Floats:
     if (beyond := scores > design.score_range[1]).any():
         row, score = int(block.examinees.rows[int(beyond.argmax())]), scores[beyond.argmax()]
         message = f"Row {row:,}: the responses add up to {score:g}, past `score_range`."
+        message += " If one is a code, list it in `omitted` or `missing`."
         raise InputError("BAD_SCORE", message, row=row, value=f"{score:g}")
     return np.bincount(responses.cells, minlength=design.categories.sum())[None].astype(np.float64)
 
 
 def check_highest_scores(cell_counts: Floats, items: Sequence[str], design: Design) -> None:
     """With no item table, only this shows that a 9 was a code and not nine points."""
-    occurs, (low, high) = cell_counts.reshape(len(items), -1) > 0, design.score_range
-    highest = (occurs * np.arange(occurs.shape[1])).max(axis=1)
+    categories, (low, high) = design.categories, design.score_range
+    assert categories is not None
+    given = scores_of_cells(categories) * (cell_counts > 0)
+    highest = np.maximum.reduceat(given, first_cells(categories)[:-1])
     if highest.sum() > high - low:
         name = items[int(highest.argmax())]
         raise InputError(

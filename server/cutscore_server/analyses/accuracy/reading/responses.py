@@ -21,6 +21,7 @@ from cutscore_server.statistics.support.arrays import Ints
 Layout = Wide | Strings | Long
 
 _NEVER_RESPONSES = ("", "id")
+_NUMBERED = re.compile(r"(.*?)(\d{1,9})(\D*)")
 
 
 class ResponseFinder:
@@ -113,7 +114,8 @@ class ResponseFinder:
         # With no item table, only the range says whether items can score more than 1.
         extra = max(int(self._points or 0) - len(names), 0)
         categories = np.full(len(names), min(2 + extra, MOST_CELLS // len(names)))
-        return Coding.of(names, categories, [""] * len(names), self._codes)
+        advice = " With no `items`, scores above 1 need `score_range`." * (not extra)
+        return Coding.of(names, categories, None, self._codes, advice)
 
     def _forms(self, coding: Coding) -> list[list[int]]:
         forms = self._items.forms.values() if self._items else [np.arange(len(coding.names))]
@@ -144,13 +146,40 @@ class ResponseFinder:
         for name in names:
             first, colon, last = name.partition(":")
             if colon and not data.find(name):
-                columns += data.between(*(data.column(end, "responses") for end in (first, last)))
+                columns += (
+                    run := data.between(*(data.column(e, "responses") for e in (first, last)))
+                )
+                if run and not self._items:
+                    self._doubt_range(name, run, names)
             else:
                 columns.append(data.column(name, "responses"))
         if (names and not columns) or len(set(columns)) < len(columns):
             problem = "`responses` must name each column once, and a range must run forwards."
             raise bad_option("responses", problem)
         return columns
+
+    def _doubt_range(self, typed: str, run: list[Column], listed: Sequence[str]) -> None:
+        """With no items to count, Q1:Q30 may silently be other columns than Q1, Q2, ... Q30."""
+        first, last = (_NUMBERED.fullmatch(column.name) for column in (run[0], run[-1]))
+        if not (first and last and first.group(1, 3) == last.group(1, 3)):
+            return
+        numbers = range(int(first[2]), int(last[2]) + 1)[: len(self._spare) + 1]
+        names = (f"{first[1]}{number:0{len(first[2])}}{first[3]}" for number in numbers)
+        spare = {column.name: column for column in self._spare}
+        meant = [spare[name] for name in names if name in spare]
+        if len(meant) < max(len(numbers), 5):
+            return
+        if len(listed) == 1 and (outside := set(meant) - set(run)):
+            name, what = min(column.name for column in outside), "leaves out"
+        elif run[::2] == meant or run[::3] == meant:
+            name, what = run[1].name, "takes in"
+        else:
+            return
+        evidence = (
+            f"The range {quoted(typed)} follows the data's order, so it {what} {quoted(name)}."
+        )
+        cure = "List each item's column in `responses`."
+        self._call.remarks.doubt("item-column", evidence, cure, name, option="responses")
 
     def _column_of_item(self, name: str) -> Column:
         data = self._call.data
