@@ -194,6 +194,8 @@ def test_the_note_on_blanks_has_the_pass_rates_of_scoring_them_0(layout, options
     wanted = [f"{cut['pass_rate']:.2%}" for cut in rows(scored, "cuts", group=None)[:2]]
     assert re.findall(r"[\d.]+%", note) == wanted
     assert not blank_note(scored)
+    no_shows = [note for note in scored.notes if note.startswith("1 examinee omitted every item")]
+    assert len(no_shows) == (layout != "long")
 
 
 @pytest.mark.parametrize("estimator", ["ml", "wle", "map", "eap"])

@@ -82,7 +82,7 @@ def _parts(study: "Study", reader: Reader, call: Call) -> Iterator["Part"]:
     if not (study.options.design.holds_sample or reader.is_bank):
         study.prepare(())
         yield from ordered_map(lambda frame: study.accumulate(reader.read(frame)), frames())
-        reader.doubt_missing_codes()
+        reader.finish()
         study.merge_groups(study.count_groups)
         return
     sample, most_answers = call.spool(), 1
@@ -91,7 +91,7 @@ def _parts(study: "Study", reader: Reader, call: Call) -> Iterator["Part"]:
         sample.append(examinees)
         if reader.is_bank:
             most_answers = examinees.evidence.answered.max(initial=most_answers)
-    reader.doubt_missing_codes()
+    reader.finish()
     if reader.is_bank:
         study.make_methods(int(most_answers))
         check_work((len(sample) - 1) * size * study.block_size()[1])

@@ -17,6 +17,7 @@ from cutscore_server.data.columns import Column
 from cutscore_server.data.sources import Frame
 from cutscore_server.statistics.accuracy.response_patterns import taken
 from cutscore_server.statistics.support.arrays import Ints
+from cutscore_server.statistics.support.lazy import lazy
 
 # Some of the data, with one row for each examinee.
 Rows = Frame | ExamineeRows
@@ -31,7 +32,7 @@ class _Repeated(Frame):
     source: Frame
     places: Ints
 
-    @property
+    @lazy
     def rows(self) -> Ints:
         return np.asarray(self.source.rows)[self.places]
 

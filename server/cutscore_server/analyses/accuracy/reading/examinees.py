@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from threading import Lock
+from typing import cast
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from cutscore_server.analyses.accuracy.reading.left_out import Sparing
 from cutscore_server.analyses.accuracy.reading.long import ExamineeRows, Long
 from cutscore_server.analyses.accuracy.reading.responses import Layout
 from cutscore_server.analyses.call import Call
+from cutscore_server.analyses.tables import counted
 from cutscore_server.data.cells import Cells
 from cutscore_server.data.columns import Column, code_of, label_key, means_no_number
 from cutscore_server.data.missing_codes import Extremes
@@ -82,6 +84,7 @@ class Reader:
         # Its empty cells are items that were not presented, not blanks.
         self.is_bank = isinstance(layout, Wide | Strings) and self.most_answers > LONGEST_TEST
         self._extremes: dict[Column, Extremes] = defaultdict(Extremes)
+        self._no_shows = 0
         self._lock = Lock()
         call.data.expect_cases(call.remarks)
         self._answers = None
@@ -156,7 +159,21 @@ class Reader:
             groupings=groupings,
         )
         self._doubt_odd_rows(frame, examinees)
+        if isinstance(layout, Wide | Strings) and layout.coding.codes.omitted:
+            self._count_no_shows(frame, examinees, layout)
         return self._with_conversion_rows(examinees) if design.conversion else examinees
+
+    def _count_no_shows(self, frame: Rows, examinees: Examinees, layout: Wide | Strings) -> None:
+        """Those with no points are read again, with omitted items as not presented."""
+        block = Block(examinees, self._design)
+        if len(rows := np.flatnonzero((block.points == 0) & (block.share_answered > 0))):
+            coding, codes = layout.coding, layout.coding.codes
+            codes = replace(codes, omitted=(), missing=[*codes.missing, *codes.omitted])
+            again = replace(layout, coding=replace(coding, codes=codes, _tables={}))
+            form = None if examinees.form is None else examinees.form[rows]
+            responses, _ = again.read(cast(Frame, take_rows(frame, rows)), form)
+            with self._lock:
+                self._no_shows += int(np.count_nonzero(responses.answered == 0))
 
     def _with_conversion_rows(self, examinees: Examinees) -> Examinees:
         conversion, scores = self._design.conversion, Block(examinees, self._design).summed_score
@@ -211,8 +228,13 @@ class Reader:
                 frame, examinees, spare, columns.weight, categories, remarks
             )
 
-    def doubt_missing_codes(self) -> None:
-        """Once every row has been read."""
+    def finish(self) -> None:
+        """The notes and doubts that wait until every row has been read."""
+        if self._no_shows:
+            self._call.note(
+                f"{counted(self._no_shows, 'examinee')} omitted every item and scored 0. If they "
+                "were absent, leave them out with `where`: they make accuracy look higher."
+            )
         for column in sorted(self._extremes, key=lambda column: column.index):
             ends = self._design.scale.ends if column == self._columns.scale_score else None
             self._extremes[column].doubt(column, self._call.remarks, ends or ())

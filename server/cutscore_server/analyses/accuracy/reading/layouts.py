@@ -56,7 +56,7 @@ class Wide:
     slots: Ints  # [form, column]: the item there, or -1
     coding: Coding
 
-    def read(self, frame: Frame, form: Ints | None, is_bank: bool) -> Answered:
+    def read(self, frame: Frame, form: Ints | None, is_bank: bool = False) -> Answered:
         """Columns that are alike are coded together, which is far quicker.
 
         Others are read one by one, as all are to name a cell that is at fault.
