@@ -35,5 +35,7 @@ def examples() -> Iterator[tuple[dict[str, Any], dict[str, pa.Table]]]:
     yield {"group": "g"}, {"sections": sections, "data": wide}
     raw = pa.table({"raw": right.sum(axis=1)})
     yield {**common, "score": "raw", "estimator": "sum-eap"}, {"items": items, "data": raw}
+    strings = pa.table({"answers": ["".join(map(str, row)) for row in right]})
+    yield {**common, "response_string": "answers"}, {"items": items, "data": strings}
     layout = {"long": ["id", "item", "x"], "estimator": "wle", "method": "latent"}
     yield {**common, **layout}, {"items": items, "data": long}
