@@ -15,13 +15,14 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 import pyreadstat
+import readstat_arrow
 
 from cutscore_api.metadata import ColumnMetadata, Value
 from cutscore_formats.options import ReadOptions
 from cutscore_formats.portable import as_decimal, without_missing_codes
 from cutscore_formats.problems import BAD_BYTES, bad_file, damaged
 
-# The library gives Python objects, and starts from the top of the file for each piece.
+# The libraries start from the top of the file for each piece.
 _PIECE_CELLS = 1 << 24
 _XPT_RECORD_BYTES = 80
 _BAD_DATES = "has a date format, but holds numbers that are not dates. Change its format."
@@ -33,7 +34,7 @@ _FORMATS = {
     "por": ("SPSS portable", pyreadstat.read_por),
     "xpt": ("SAS transport", pyreadstat.read_xport),
 }
-Columns = dict[str, list[Any]]
+Columns = dict[str, list[Any] | pa.Array]
 
 
 def read(file: IO[bytes], name: str, kind: str, options: ReadOptions) -> Iterator[pa.RecordBatch]:
@@ -53,8 +54,12 @@ def read(file: IO[bytes], name: str, kind: str, options: ReadOptions) -> Iterato
     done = 0
     while True:
         with _refusing(name, kind):
-            piece = partial(_piece, file, kind, options.encoding, row_offset=done, row_limit=size)
-            columns, problems = _read_columns(piece, about)
+            rows: dict[str, Any] = {"row_offset": done, "row_limit": size}
+            rows["encoding"] = options.encoding
+            numbers = _read_plain_numbers(file, about, **rows) if kind == "sav" else {}
+            others = [name for name in about.column_names if name not in numbers]
+            columns, problems = _read_columns(partial(_piece, file, kind, **rows), about, others)
+            columns |= numbers
             if kind == "xpt":
                 _restore_letters(file, done, columns, about)
         batch = _batch(columns, about, kind, weight, problems)
@@ -88,17 +93,29 @@ def _piece(file: IO[bytes], kind: str, encoding: str | None, **which: Any) -> An
     return _FORMATS[kind][1](file, output_format="dict", **which)
 
 
+def _read_plain_numbers(file: IO[bytes], about: Any, **which: Any) -> Columns:
+    """Most of a .sav, read without the Python object that pyreadstat makes for each cell."""
+    formats = about.original_variable_types
+    names = [name for name in formats if re.match(r"F\d", formats[name] or "")]
+    if not names:
+        return {}
+    file.seek(0)
+    table, _ = readstat_arrow.read_sav(file, columns=names, preserve_user_missing=True, **which)
+    return {name: table[name].combine_chunks() for name in table.column_names}
+
+
 def _read_columns(
-    piece: Callable[..., Any], about: Any, names: list[str] | None = None
+    piece: Callable[..., Any], about: Any, names: list[str]
 ) -> tuple[Columns, dict[str, str]]:
     """The columns, and what is wrong with any that is left empty. Those are found by halves."""
+    if not names:
+        return {}, {}
     try:
-        columns, found = piece(usecols=names)
+        columns, found = piece(usecols=None if names == about.column_names else names)
     except (OverflowError, ValueError, pyreadstat.ReadstatError) as error:
         is_text = isinstance(error, UnicodeError) or "encoding" in str(error)
         if isinstance(error, pyreadstat.ReadstatError) and not is_text:
             raise
-        names = names or about.column_names
         if len(names) == 1:
             return {}, {names[0]: BAD_BYTES if is_text else _BAD_DATES}
         half = len(names) // 2
@@ -172,7 +189,7 @@ def _batch(
     return pa.RecordBatch.from_arrays(arrays, schema=pa.schema(fields))
 
 
-def _array(values: list[Any], stored: str, tagged: bool) -> pa.Array:
+def _array(values: list[Any] | pa.Array, stored: str, tagged: bool) -> pa.Array:
     if tagged:
         # .A to .Z travel as text, so that each can be declared omitted.
         numbers = _array([None if isinstance(v, str) else v for v in values], stored, False)

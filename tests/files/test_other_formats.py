@@ -210,6 +210,20 @@ def test_pieces_join_up(tmp_path, monkeypatch, name, piece):
     assert columns_read(saved(NUMBERS, tmp_path, name)) == NUMBERS.to_pydict()
 
 
+@pytest.mark.parametrize("how", [{}, {"row_compress": True}, {"compress": True}])
+def test_an_spss_file_s_plain_numbers_stay_in_step_with_its_other_columns(
+    tmp_path, monkeypatch, how
+):
+    monkeypatch.setattr(statistical, "_PIECE_CELLS", 4 * 30)
+    numbers = [None if number % 7 == 0 else number / 4 for number in range(100)]
+    columns = {"text": list(map(str, range(100))), "plain": numbers, "money": numbers[::-1]}
+    columns["coded"] = [9.0, 1.0] * 50
+    about = {"variable_format": {"money": "DOLLAR8.2"}, "missing_ranges": {"coded": [9]}}
+    pyreadstat.write_sav(pd.DataFrame(columns), tmp_path / "a.sav", **about, **how)
+    batches = list(cutscore_formats.read(tmp_path / "a.sav").open())
+    assert pa.Table.from_batches(batches).equals(pa.table(columns))
+
+
 @pytest.mark.parametrize("name", BINARY)
 def test_a_file_cut_off_is_refused(tmp_path, name):
     path = saved(NUMBERS, tmp_path, name)
