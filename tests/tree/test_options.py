@@ -8,6 +8,7 @@ from scipy import stats
 
 from cutscore import InputError, LimitError, classification_tree
 from cutscore_api.options import ANALYSES
+from cutscore_server.analyses.tree.run import _Work
 from tests.support import row, rows
 from tests.tree.samples import PLAIN, patients
 
@@ -234,18 +235,30 @@ def test_too_much_work_is_refused(monkeypatch):
         grow(data)
 
 
-def test_work_just_past_the_limit_is_refused_early_and_less_work_is_done(monkeypatch):
-    """Progress is reported about once in a million steps."""
+@pytest.mark.parametrize(
+    ("n", "attributes", "options"),
+    [
+        (200, 60, {}),
+        (60_000, 12, {"enumerate": "none", "min_leaf": 1}),
+        (10_000, 12, {"enumerate": "none", "min_leaf": 5, "weight": "w", "iterations": 2000}),
+    ],
+)
+def test_work_just_past_the_limit_is_refused_early_and_less_work_is_done(
+    monkeypatch, n, attributes, options
+):
     draw = np.random.default_rng(0)
-    y = draw.integers(2, size=200)
-    data = {"ill": y} | {f"x{a}": draw.normal(0.8 * y).round() for a in range(60)}
-    stages = []
-    options = {"class_": "ill", "folds": 0, "progress": lambda stage, *_: stages.append(stage)}
+    y = draw.integers(2, size=n)
+    effect = 0.8 if n < 1000 else 0.3
+    data = {"ill": y} | {f"x{a}": draw.normal(effect * y).round() for a in range(attributes)}
+    data |= {"w": draw.uniform(1, 2, n)} if "weight" in options else {}
+    steps, tick = [], _Work.tick
+    monkeypatch.setattr(_Work, "tick", lambda work, own: (steps.append(own), tick(work, own)))
+    options = options | {"class_": "ill", "folds": 0}
     classification_tree(data, **options)
-    whole = stages.count("Growing the tree")
-    monkeypatch.setenv("CUTSCORE_MAX_WORK", str(whole * 700_000))
+    whole = sum(steps)
+    monkeypatch.setenv("CUTSCORE_MAX_WORK", str(int(0.7 * whole)))
     with pytest.raises(LimitError, match="fewer `folds`"):
         classification_tree(data, **options)
-    assert stages.count("Growing the tree") - whole < whole / 4
-    monkeypatch.setenv("CUTSCORE_MAX_WORK", str(whole * 2_000_000))
+    assert sum(steps) - whole < whole / 5
+    monkeypatch.setenv("CUTSCORE_MAX_WORK", str(int(1.8 * whole)))
     assert row(classification_tree(data, **options), "summary")["leaves"] > 1

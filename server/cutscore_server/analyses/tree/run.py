@@ -19,7 +19,7 @@ from cutscore_server.statistics.support.stopping import checkpoint
 from cutscore_server.statistics.tree.growing import Descent, Grower, choose_least_d
 from cutscore_server.statistics.tree.nodes import Attributes, NodeCases
 from cutscore_server.statistics.tree.survey import STEPS_PER_VALUE
-from cutscore_server.statistics.tree.tree import Split, Tree, score
+from cutscore_server.statistics.tree.tree import Tree, score
 from cutscore_server.statistics.tree.validation import cross_validate
 
 _LESS_WORK = (
@@ -28,9 +28,9 @@ _LESS_WORK = (
 )
 # The least that a tree takes: the root and its children, with the sorting.
 _FEWEST_PASSES = 3
-# So many enumerated trees show what the others will take.
-_TELLING_TREES = 3
-# A whole family takes about so many times its first member's work, if that one is enumerated.
+# So many enumerated trees, or this share of their cases, show what the rest will take.
+_TELLING_TREES, _TELLING_SHARE = 3, 1 / 16
+# A whole family takes about so many times its first member's work, if all are found alike.
 _WORK_OF_A_FAMILY = 2
 _STEPS_BETWEEN_REPORTS = 1e6
 
@@ -38,27 +38,35 @@ _STEPS_BETWEEN_REPORTS = 1e6
 class _Work:
     """Counts the steps done, reports them as progress, and refuses to go past the limit.
 
-    A refusal comes early: the first few roots tell what the others and the rest of the family will
-    take, and each fold will take about as much as all that.
+    A refusal comes early: the branches that are finished tell, case for case, what the others and
+    the rest of the family will take, and each fold will take about as much as all that.
     """
 
     def __init__(self, call: Call, folds: int, descent: Descent | None) -> None:
         self._call, self._folds, self._lock = call, folds, threading.Lock()
         self._repeats = _WORK_OF_A_FAMILY if descent and not descent.enumerated_from else 1
         self._done = self._reported = 0.0
-        # The work since `_begun` is about this share of what growing will take from there.
-        self._begun, self._share = 0.0, 1.0
+        # Shares are of the cases under all the roots. The finished branches took `_spent` steps.
+        self._spent = self._finished_share = self._growing_share = 0.0
+        self._telling_share = _TELLING_SHARE
         self._grown: float | None = None
 
     def check_growing(self, steps: float) -> None:
         self._call.limits.check("max_work", steps * (1 + self._folds), _LESS_WORK)
 
-    def in_turn(self, roots: Sequence[Split]) -> Iterator[Split]:
-        self._begun = self._done
-        for place, root in enumerate(roots, 1):
-            self._share = min(max(place, _TELLING_TREES) / len(roots), 1) / self._repeats
-            yield root
-        self._share = 1.0
+    def in_turn(self, sizes: Sequence[float]) -> Iterator[int]:
+        """Of the roots or, within a root's turn, of the sides of each split below it."""
+        whole, total = self._growing_share, sum(sizes)
+        if sizes and not whole:
+            self._telling_share = min(_TELLING_SHARE, _TELLING_TREES / len(sizes))
+        for place, size in enumerate(sizes):
+            self._growing_share = (whole or 1) * size / total
+            elsewhere, share = self._done - self._spent, self._finished_share + self._growing_share
+            yield place
+            self._spent, self._finished_share = self._done - elsewhere, share
+        self._growing_share = whole
+        if not whole:
+            self._spent = self._finished_share = 0.0
 
     def begin_folds(self) -> None:
         self._grown = max(self._done, 1)
@@ -71,7 +79,8 @@ class _Work:
                 return
             self._reported = self._done
         if self._grown is None:
-            self.check_growing(self._begun + (self._done - self._begun) / self._share)
+            share = max(self._finished_share, self._telling_share) / self._repeats
+            self.check_growing(self._done - self._spent + self._spent / share)
             self._call.progress("Growing the tree", 0, 0)
             return
         self._call.limits.check("max_work", self._done, _LESS_WORK)

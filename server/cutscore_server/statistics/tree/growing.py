@@ -1,7 +1,7 @@
 """Grows trees, enumerates their top nodes, and chooses among the descendant family."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice, product
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from cutscore_server.statistics.oda.performance import ROUNDING
 from cutscore_server.statistics.oda.work import Tick, TooLargeError
 from cutscore_server.statistics.tree.nodes import Node, NodeCases
 from cutscore_server.statistics.tree.procedure import Enumeration, Procedure
-from cutscore_server.statistics.tree.pruning import Pruning
+from cutscore_server.statistics.tree.pruning import Pruning, find_doubtful
 from cutscore_server.statistics.tree.splitting import Splitter
 from cutscore_server.statistics.tree.tree import ROOT, Figures, Split, Tree
 
@@ -57,10 +57,16 @@ def choose_least_d(family: Sequence[Member]) -> Member | None:
     return next((m for m, own in zip(family, d, strict=True) if own <= min(d) + ROUNDING), None)
 
 
+def _list_places(sizes: Sequence[float]) -> Iterable[int]:
+    return range(len(sizes))
+
+
 class Grower:
     """Finds the trees of one sample, which share the work at the nodes they have in common.
 
-    `in_turn` hands out the first roots to enumerate, so that a caller may judge all the work.
+    `in_turn` is given the sizes of the roots, or of a split's sides, and hands out their places as
+    each is to be grown, so that a caller may foresee the work. It sees only the first greedy member
+    and the first enumerated one, since the others reuse their branches.
     """
 
     def __init__(
@@ -68,9 +74,9 @@ class Grower:
         cases: NodeCases,
         procedure: Procedure,
         tick: Tick,
-        in_turn: Callable[[Sequence[Split]], Iterator[Split]] = iter,
+        in_turn: Callable[[Sequence[float]], Iterable[int]] = _list_places,
     ) -> None:
-        self._in_turn = in_turn
+        self._in_turn, self._watchers = in_turn, {"none": in_turn, procedure.enumerate: in_turn}
         self.splitter = Splitter(cases, procedure, tick)
         self.root, self._procedure, self._tick = cases.root, procedure, tick
         self._children: dict[Split, list[Node]] = {}
@@ -118,16 +124,14 @@ class Grower:
         """The greedy tree; each passing root, grown; each alone; then every top three nodes."""
         root = self.root
         roots = list(islice(self.splitter.find_passing(root, min_leaf), how == "none" or None))
-        if how == "none" or not roots:
-            yield from (self._grow(root, split, min_leaf) for split in roots)
-            return
-        strongest, in_turn, self._in_turn = roots[0], self._in_turn, iter
+        order = roots[:1] + sorted(roots[1:], key=lambda split: split.attribute)
         roots.sort(key=lambda split: split.attribute)
         if how == "full":
             self._check_full(roots, min_leaf)
-        others = [split for split in roots if split is not strongest]
-        yield from (self._grow(root, split, min_leaf) for split in in_turn([strongest, *others]))
-        if self._procedure.forced.keys() <= {ROOT}:
+        self._in_turn = self._watchers.pop(how, _list_places)
+        yield from (self._grow(root, order[k], min_leaf) for k in self._in_turn([1] * len(order)))
+        self._in_turn = _list_places
+        if how != "none" and self._procedure.forced.keys() <= {ROOT}:
             yield from ({ROOT: split} for split in roots)
         for split in roots if how == "full" else ():
             branches = (self._vary(child, min_leaf) for child in self._below(root, split))
@@ -157,11 +161,17 @@ class Grower:
         branch = self._branches.get(split)
         if branch is None or branch.smallest_side < min_leaf:
             tree, smallest = {node.number: split}, split.smaller_side
-            for child in self._below(node, split):
+            for side in self._in_turn([side.cases for side in split.sides]):
+                child = self._below(node, split)[side]
                 if strongest := next(self.splitter.find_passing(child, min_leaf), None):
                     tree |= self._grow(child, strongest, min_leaf)
                     smallest = min(smallest, self._branches[strongest].smallest_side)
             branch = self._branches[split] = _Branch(tree, smallest)
+            if self._procedure.prune and not self._prunings:
+                # The first tree is sure to be pruned. Testing now lets that work be foreseen too.
+                find_doubtful(
+                    {node.number: split}, self._procedure.prune_level, len(self._branches)
+                )
         return branch.tree
 
     def _below(self, node: Node, split: Split) -> list[Node]:

@@ -36,6 +36,10 @@ class Procedure:
     forced: Mapping[int, int] = field(default_factory=dict)
 
     @property
+    def prune_level(self) -> float:
+        return self.prune_alpha or self.alpha
+
+    @property
     def draws(self) -> int:
         """Those of a test by permutation, unless it is a long one."""
         return self.iterations or self.most_iterations

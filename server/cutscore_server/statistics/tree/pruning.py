@@ -36,8 +36,7 @@ class Pruning:
     def may_reach(self, ess: float) -> bool:
         """Whether the root stays, and the pruned tree may have this weighted ESS."""
         if self._bound >= ess and not self._is_tested:
-            level = self._procedure.prune_alpha or self._procedure.alpha
-            self._tree = _drop_not_significant(self._tree, level, self._kept)
+            self._tree = _drop_not_significant(self._tree, self._procedure.prune_level, self._kept)
             self._bound, self._is_tested = _bound_ess(self._tree), True
         return self._bound >= ess and bool(self._tree)
 
@@ -66,15 +65,21 @@ def _bound_ess(tree: Tree) -> float:
     return 100 * (1 - least[ROOT]) + _BOUND_ERROR
 
 
+def find_doubtful(tree: Tree, level: float, splits: int) -> dict[int, float]:
+    """[node]: the p values that are not below Sidak's strictest level for so many splits."""
+    strictest = _sidak_level(level, splits)
+    tests = ((node, split.significance) for node, split in tree.items())
+    return {node: test.p().value for node, test in tests if test and not test.is_below(strictest)}
+
+
 def _drop_not_significant(tree: Tree, level: float, kept: Collection[int]) -> Tree:
     """Holds the i-th smallest of K p values against 1 - (1 - level)^(1 / (K - i + 1)).
 
     While any fails, the failing split with the largest p goes, with all below it. Of equal p
     values the later node counts as the larger. One below the strictest level needs no closer look.
     """
-    tree, strictest = dict(tree), _sidak_level(level, len(tree))
+    tree, doubtful = dict(tree), find_doubtful(tree, level, len(tree))
     tests = {node: split.significance for node, split in tree.items() if split.significance}
-    doubtful = {node: t.p().value for node, t in tests.items() if not t.is_below(strictest)}
     rising = sorted(doubtful, key=lambda node: (float(f"{doubtful[node]:.9e}"), node))
     passed: list[int] = []
     while rising:
