@@ -15,13 +15,14 @@ from cutscore_server.statistics.oda.inference.exact import (
     follow_paths,
     log_choose,
 )
-from cutscore_server.statistics.oda.inference.multiplier import fill_masses
+from cutscore_server.statistics.oda.inference.multiplier import fill_masses, weights_vary
 from cutscore_server.statistics.oda.inference.permutation_sampling import (
     STEPS_PER_TABLE_CELL,
+    pick_swap,
     shuffle_steps,
 )
 from cutscore_server.statistics.oda.problem import EPSILON
-from cutscore_server.statistics.oda.random_streams import Keys, stream_keys, uniform
+from cutscore_server.statistics.oda.random_streams import Keys, stream_keys
 from cutscore_server.statistics.oda.search.single_cut import Sides
 from cutscore_server.statistics.support.arrays import Floats, Ints
 from cutscore_server.statistics.support.compiled import kernel
@@ -85,11 +86,7 @@ def find_exact_p(table: Table, survey: Survey, flag: CancelFlag) -> tuple[float,
             tables *= min(sizes[k - 1], total) + 1
     if tables > _MOST_TABLES:
         return np.nan, 0.0
-    ways = np.empty((values, int(total) + 1))
-    for k in range(values):
-        for drawn in range(min(sizes[k], int(total)) + 1):
-            ways[k, drawn] = log_choose(float(sizes[k]), float(drawn))
-    p = add_tables(sizes, int(total), ways, worth, False, reached, flag)
+    p = add_tables(sizes, int(total), worth, False, reached, flag)
     return min(p, 1.0), _STEPS_PER_CATEGORY * values * tables
 
 
@@ -139,14 +136,13 @@ def draw_until_sure(
     (value, stratum, weight, size), mass = table.cells, table.mass
     values, cases = len(table.values), int(survey.first + survey.second)
     signed, ends = np.empty(cases), np.zeros(values, np.int64)
-    case, heaviest, weights_vary, one_weight = 0, 0.0, False, np.zeros(2)
+    case, heaviest, needs_signs = 0, 0.0, weights_vary(table.cells, 2)
     for i in range(len(value)):
         c = stratum[i]
         share = weight[i] / mass[-1, c]
         signed[case : case + int(size[i])] = -share if c else share
         case += int(size[i])
-        weights_vary = weights_vary or 0 < one_weight[c] != weight[i]
-        ends[value[i]], one_weight[c], heaviest = case, weight[i], max(heaviest, share)
+        ends[value[i]], heaviest = case, max(heaviest, share)
     distance = survey.distance - (48 + 6 * cases) * EPSILON  # as `sum_tolerance`
     below, centre = mass.reshape(values + 1, 1, 2), np.zeros((values + 1, 1))
     while drawn.draws < keys.shape[1] and not (is_sure(drawn, level) or is_cancelled(flag)):
@@ -155,7 +151,7 @@ def draw_until_sure(
         rises = np.empty((values, batch))
         _shuffle(signed, ends, keys[0, draws : draws + batch], rises)
         shuffles += _count_reaching(rises, survey.categorical, distance)
-        if weights_vary:
+        if needs_signs:
             errors = np.empty((values, 2, batch))
             fill_masses(table.cells, below, centre, keys[1, draws : draws + batch], errors, flag)
             first, second = 1 / mass[-1, 0], 1 / mass[-1, 1]
@@ -171,7 +167,8 @@ def draw_until_sure(
 def _shuffle(signed: Floats, ends: Ints, keys: Keys, rises: Floats) -> None:
     """Fills `rises[value, draw]` with the sums of the shuffled cases up to each of the `ends`.
 
-    The last value needs no shuffle, as the gap ends at 0.
+    The last value needs no shuffle, as the gap ends at 0. Unlike UniODA's shuffle it takes one draw
+    at a time, which stays in the cache.
     """
     cases, shuffled = len(signed), ends[-2]
     left, other = np.empty(cases), np.empty(shuffled, np.uint32)
@@ -179,7 +176,7 @@ def _shuffle(signed: Floats, ends: Ints, keys: Keys, rises: Floats) -> None:
         for case in range(cases):
             left[case] = signed[case]
         for case in range(shuffled):
-            other[case] = case + np.int32(uniform(key, case) * (cases - case))
+            other[case] = pick_swap(key, case, cases)
         gap, start = 0.0, np.uint64(0)
         for k in range(len(ends) - 1):
             rise, end = 0.0, np.uint64(ends[k])

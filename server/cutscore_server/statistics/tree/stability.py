@@ -1,11 +1,13 @@
 """Whether a best rule is stable in leave-one-out, where the gaps make that plain.
 
 These are kernels for `sifting`. What is too close to call, or slow, is left `OPEN` for UniODA's
-leave-one-out.
+leave-one-out. That classifies every case, and takes several times as long as finding one that
+fails.
 """
 
 import numpy as np
 
+from cutscore_server.statistics.oda.leave_one_out import refit
 from cutscore_server.statistics.support.arrays import Floats, Ints
 from cutscore_server.statistics.support.compiled import kernel
 from cutscore_server.statistics.tree.gaps import CLOSE, Table, count_cases, gap_at
@@ -13,7 +15,6 @@ from cutscore_server.statistics.tree.gaps import CLOSE, Table, count_cases, gap_
 OPEN, STABLE, UNSTABLE = 0, 1, 2
 
 _MOST_COMPARISONS = 1e6
-_LARGEST_WHOLE = 1e15  # below it, floats hold the midpoints of whole numbers exactly
 
 
 @kernel
@@ -95,10 +96,10 @@ def _judge_case(table: Table, cuts: Ints, k: int, c: int, share: float) -> int:
     top, is_right, is_clear = -np.inf, False, True
     for cut in cuts:
         if is_alone and k <= cut <= k + 1:  # the cuts on either side become one
-            lost = _find_lost_cut(table.values, k)
-            if lost == 0:
+            joins = refit.find_neighbour(table.values, table.values, k)
+            if joins == refit.NEEDS_DECIMALS:
                 return OPEN
-            if lost == cut:
+            if cut == k + (joins == refit.JOINS_ABOVE):
                 continue
         own, other = mass[cut, c] / mass[-1, c], mass[cut, 1 - c] / mass[-1, 1 - c]
         for is_below in (True, False):  # whether the rule puts class c there
@@ -112,19 +113,3 @@ def _judge_case(table: Table, cuts: Ints, k: int, c: int, share: float) -> int:
     if not is_clear or top < 1 - share + CLOSE:  # no better than chance, either way round
         return OPEN
     return STABLE if is_right else UNSTABLE
-
-
-@kernel
-def _find_lost_cut(values: Floats, k: int) -> int:
-    """Without value k, a cut falls midway between its neighbours, and so to one side of it.
-
-    Returns the cut on its other side, or 0 if floats are too coarse to tell.
-    """
-    if k == 0 or k == len(values) - 1:
-        return max(k, 1)
-    low, own, high = values[k - 1], values[k], values[k + 1]
-    middle, size = low / 2 + high / 2, max(abs(low), abs(high))
-    are_whole = low == np.floor(low) and high == np.floor(high) and size < _LARGEST_WHOLE
-    if abs(own - middle) <= CLOSE * size and not are_whole:
-        return 0
-    return k if own <= middle else k + 1

@@ -123,8 +123,7 @@ def exact_p(problem: Problem, observed: float, tick: Tick = ignore_steps) -> flo
         p = paths.crossed
     else:
         sizes = np.sort(np.diff(below)).astype(np.int64)
-        ways = _log_ways(sizes, int(total))
-        p = run_kernel(steps, add_tables, sizes, int(total), ways, worth, degenerate, floor)
+        p = run_kernel(steps, add_tables, sizes, int(total), worth, degenerate, floor)
         tick(steps)
     return min(1.0, max(p, SMALLEST_P))
 
@@ -231,32 +230,27 @@ def _convolve(alive: Floats, jump: Floats, spread: Floats) -> None:
             shifted[i] += alive[i] * chance
 
 
+@kernel
 def _log_ways(sizes: Ints, total: int) -> Floats:
     """[category, k]: the log of the ways to choose k of the category's cases."""
-    drawn = np.arange(min(int(sizes[-1]), total))
-    ways = np.zeros((len(sizes), len(drawn) + 1))
-    ratios = np.maximum(sizes[:, None] - drawn, 1) / (drawn + 1)
-    np.cumsum(np.log(ratios), axis=1, out=ways[:, 1:])
+    ways = np.zeros((len(sizes), min(sizes[-1], total) + 1))
+    for category, size in enumerate(sizes):
+        for k in range(min(size, total)):
+            ways[category, k + 1] = ways[category, k] + math.log((size - k) / (k + 1))
     return ways
 
 
 @kernel
 def add_tables(
-    sizes: Ints,
-    total: int,
-    ways: Floats,
-    worth: Floats,
-    degenerate: bool,
-    floor: float,
-    flag: CancelFlag,
+    sizes: Ints, total: int, worth: Floats, degenerate: bool, floor: float, flag: CancelFlag
 ) -> float:
     """The chance of reaching `floor`, over every way to spread the rare class's `total` cases.
 
     `drawn[category]` counts through them like an odometer. The best rule gives each category the
     class that scores more there. A table's chance is multivariate hypergeometric: the product of
-    choose(sizes[k], drawn[k]), over choose(cases, total).
+    choose(sizes[k], drawn[k]), over choose(cases, total). The largest of the sizes comes last.
     """
-    last, drawn = len(sizes) - 1, np.zeros(len(sizes), np.int64)
+    last, drawn, ways = len(sizes) - 1, np.zeros(len(sizes), np.int64), _log_ways(sizes, total)
     every_way, chance = log_choose(float(sizes.sum()), float(total)), 0.0
     while not is_cancelled(flag):
         drawn[last] = total

@@ -36,11 +36,19 @@ _STEPS_PER_CELL = 2.0
 def needs_multipliers(problem: Problem) -> bool:
     """Whether weights vary within a stratum. MegaODA's return has MegaODA's test alone."""
     tally = problem.tally
-    if not tally.weighted or problem.objective.per_case:
-        return False
-    one_weight = np.zeros(tally.groups * tally.classes)
-    one_weight[tally.cells.stratum] = tally.cells.weight
-    return bool((one_weight[tally.cells.stratum] != tally.cells.weight).any())
+    is_weighted = tally.weighted and not problem.objective.per_case
+    return is_weighted and weights_vary(tally.cells, tally.groups * tally.classes)
+
+
+@kernel
+def weights_vary(cells: TallyCells, strata: int) -> bool:
+    """Whether two cells of one stratum differ in weight."""
+    latest = np.zeros(strata)
+    for cell, stratum in enumerate(cells.stratum):
+        if 0 < latest[stratum] != cells.weight[cell]:
+            return True
+        latest[stratum] = cells.weight[cell]
+    return False
 
 
 def perturb_optima(problem: Problem) -> NullDistribution:

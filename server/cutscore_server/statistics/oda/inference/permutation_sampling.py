@@ -146,18 +146,21 @@ class PermutationSampler:
 
 
 @kernel
-def _shuffle(permuted: Ints, group_ends: Ints, keys: Keys, flag: CancelFlag) -> None:
-    """Fisher and Yates's shuffle (Durstenfeld 1964) of `permuted[case, draw]`, within groups.
+def pick_swap(key: np.uint64, case: int, end: int) -> np.uint32:
+    """The case with which this one swaps: any from itself up to `end`, with equal chances."""
+    return np.uint32(case + np.int32(uniform(key, case) * (end - case)))
 
-    Each case in turn swaps with one drawn from itself and the rest of its group.
-    """
-    other, start = np.zeros(len(keys), np.uint64), 0
+
+@kernel
+def _shuffle(permuted: Ints, group_ends: Ints, keys: Keys, flag: CancelFlag) -> None:
+    """Fisher and Yates's shuffle (Durstenfeld 1964) of `permuted[case, draw]`, within groups."""
+    other, start = np.zeros(len(keys), np.uint32), 0
     for end in group_ends:
         for case in range(start, end - 1):
             if is_cancelled(flag):
                 break
             for d in range(len(keys)):
-                other[d] = case + int(uniform(keys[d], case) * (end - case))
+                other[d] = pick_swap(keys[d], case, end)
             for d in range(len(keys)):
                 permuted[case, d], permuted[other[d], d] = permuted[other[d], d], permuted[case, d]
         start = end

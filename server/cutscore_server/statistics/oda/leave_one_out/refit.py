@@ -14,8 +14,8 @@ from cutscore_server.statistics.oda.search.best_rule import search_steps
 from cutscore_server.statistics.oda.search.branch_and_bound import find_bounds, optimum
 from cutscore_server.statistics.oda.search.ties import MAX_TIE_STEPS, STEPS_PER_TIE_STEP, choose
 from cutscore_server.statistics.oda.tally import Blocks, TallyCells, cases_below
-from cutscore_server.statistics.support.arrays import Flags, Floats, Ints
-from cutscore_server.statistics.support.compiled import kernel
+from cutscore_server.statistics.support.arrays import Floats, Ints
+from cutscore_server.statistics.support.compiled import frozen, kernel
 from cutscore_server.statistics.support.piecewise import slices
 from cutscore_server.statistics.support.stopping import CancelFlag, is_cancelled
 
@@ -25,6 +25,7 @@ UNSETTLED = -2
 # What leaving a case out does to its block. If it was the only case, its value goes with the
 # neighbour on its side of the midpoint between the two, and its category has no class at all.
 STAYS, JOINS_BELOW, JOINS_ABOVE, VANISHES = 0, -1, 1, 2
+NEEDS_DECIMALS = 3
 
 
 class FoldSearch(NamedTuple):
@@ -44,28 +45,36 @@ class FoldSearch(NamedTuple):
 def prepare_search(problem: Problem, cuts: Ints | None = None) -> FoldSearch:
     """For rules with only these cuts, or with any."""
     blocks, space = problem.tally.blocks(cuts), problem.space
-    alone = np.diff(cases_below(blocks.size)) == 1
-    removal = np.where(alone, VANISHES if space.categorical else JOINS_ABOVE, STAYS)
-    if not space.categorical:
-        for some in slices(len(alone) - 2):
-            inner = np.flatnonzero(alone[1:][some]) + some.start + 1
-            beside = blocks.high[inner - 1], blocks.low[inner + 1]
-            removal[inner[_at_most_midpoint(blocks.low[inner], *beside)]] = JOINS_BELOW
-        removal[-1] = JOINS_BELOW if alone[-1] else STAYS
-    steps = search_steps(problem, len(alone))
-    longest = steps + STEPS_PER_TIE_STEP * min(MAX_TIE_STEPS, space.rules(len(alone)))
+    removal = np.where(np.diff(cases_below(blocks.size)) == 1, VANISHES, STAYS)
+    low, high = frozen(blocks.low), frozen(blocks.high)
+    for some in slices(0 if space.categorical else len(removal)):
+        alone = np.flatnonzero(removal[some]) + some.start
+        _join_neighbours(low, high, alone, removal)
+        near = alone[removal[alone] == NEEDS_DECIMALS]
+        is_lower = low[near] <= midpoints(high[near - 1], low[near + 1])
+        removal[near] = np.where(is_lower, JOINS_BELOW, JOINS_ABOVE)
+    steps = search_steps(problem, len(removal))
+    longest = steps + STEPS_PER_TIE_STEP * min(MAX_TIE_STEPS, space.rules(len(removal)))
     return FoldSearch(blocks, space.graph, problem.scoring, removal, steps, longest)
 
 
-def _at_most_midpoint(values: Floats, low: Floats, high: Floats) -> Flags:
-    """As `values <= midpoints(low, high)`, using decimals only where floats could be wrong."""
-    middle = low / 2 + high / 2
-    lower = values <= middle
-    size = np.maximum(np.abs(low), np.abs(high))
-    whole = (low == np.rint(low)) & (high == np.rint(high)) & (size < 2**52)
-    near = (np.abs(values - middle) <= 4 * np.spacing(size)) & ~whole
-    lower[near] = values[near] <= midpoints(low[near], high[near])
-    return lower
+@kernel
+def find_neighbour(low: Floats, high: Floats, block: int) -> int:
+    """Which way a block of one case goes, or `NEEDS_DECIMALS` if floats could be wrong."""
+    if block == 0 or block == len(low) - 1:
+        return JOINS_BELOW if block == len(low) - 1 else JOINS_ABOVE
+    below, above = high[block - 1], low[block + 1]
+    middle, size = below / 2 + above / 2, max(abs(below), abs(above))
+    are_whole = below == np.rint(below) and above == np.rint(above) and size < 2**52
+    if abs(low[block] - middle) <= 4 * np.spacing(size) and not are_whole:
+        return NEEDS_DECIMALS
+    return JOINS_BELOW if low[block] <= middle else JOINS_ABOVE
+
+
+@kernel
+def _join_neighbours(low: Floats, high: Floats, alone: Ints, removal: Ints) -> None:
+    for block in alone:
+        removal[block] = find_neighbour(low, high, block)
 
 
 @kernel
