@@ -6,7 +6,7 @@ import pyreadstat
 import pytest
 from scipy import stats
 
-from cutscore import InputError, LimitError, classification_tree
+from cutscore import InputError, LimitError, classification_tree, optimal_discriminant
 from cutscore_api.options import ANALYSES
 from cutscore_server.analyses.tree.run import _Work
 from tests.support import row, rows
@@ -222,6 +222,24 @@ def test_a_branch_lists_no_label_of_a_missing_code(tmp_path):
     leaves = rows(classification_tree(path, class_="y", folds=0), "nodes", leaf=True)
     conditions = [leaf["condition"] for leaf in leaves]
     assert conditions == ["x <= 2.5 (Never, Seldom)", "x > 2.5 (Often, Always)"]
+
+
+@pytest.mark.parametrize("analyse", [classification_tree, optimal_discriminant])
+@pytest.mark.parametrize(
+    ("levels", "positive", "is_questioned"),
+    [
+        (["Yes", "No"], None, True),
+        (["Checked", "Unchecked"], None, True),
+        (["Yes", "No"], "No", False),
+        (["No", "Yes"], None, False),
+        (["Local", "Nodal"], None, False),
+    ],
+)
+def test_an_unlikely_positive_class_is_questioned(analyse, levels, positive, is_questioned):
+    data = pd.DataFrame({"y": pd.Categorical(levels * 10, levels), "x": [0, 1] * 10})
+    result = analyse(data, class_="y", positive=positive)
+    assert row(result, "summary")["positive"] == levels[1]
+    assert any("seldom the one sought" in note for note in result.notes) == is_questioned
 
 
 def test_too_much_work_is_refused(monkeypatch):

@@ -1,6 +1,7 @@
 """What a reader must know beside the figures: of each model, and of options that played no part."""
 
 import math
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -22,6 +23,9 @@ from cutscore_server.statistics.support.arrays import Floats
 from cutscore_server.statistics.support.piecewise import slices
 
 _SWAP_SUSPECTED = 3  # classes for each distinct value
+_SELDOM_SOUGHT = re.compile(
+    r"no|not?[ _-].+|non-.+|neg(ative)?|absent|false|unchecked|controls?|healthy|well|normal", re.I
+)
 _UNSETTLED_TIES = (
     "too many rules tie to compare them all, so the tie criteria chose among the first found. "
     "The accuracy is still the exact optimum"
@@ -74,6 +78,16 @@ def unused_options(options: Options, inputs: Inputs, rows: Rows, predicted: bool
     used = {name: met for names, met in needs.items() for name in names.split()}
     changed = options.changed() + (["holdout"] if inputs.holdout else [])
     return [name for name in changed if not used[name]]
+
+
+def question_positive(rows: Rows, typed: str) -> Iterator[str]:
+    """The later class is the wrong one to seek where 1 is Yes and 2 is No, or of ill and well."""
+    for name in dict.fromkeys(row.get("positive") for row in rows["summary"]):
+        if name and not typed and _SELDOM_SOUGHT.fullmatch(name):
+            yield (
+                f"The positive class is {quoted(name)}, which is seldom the one sought. If the "
+                "other is, name it in `positive`."
+            )
 
 
 def check_weights(sample: Sample, options: Options, remarks: Remarks) -> None:

@@ -145,6 +145,9 @@ def run(options: Options, call: Call) -> Outcome:
     tables: dict[str, pa.Table | Spool[pa.RecordBatch]] = {**tables_of(rows)}
     if predictions:
         tables["predictions"] = predictions
+    is_script = options.output.layout == "megaoda"  # whose report has no positive class
+    for note in () if is_script else notes.question_positive(rows, options.diagnostic.positive):
+        call.note(note)
     if unused := notes.unused_options(options, inputs, rows, bool(predictions)):
         call.note(f"These options play no part here: {', '.join(f'`{name}`' for name in unused)}.")
     settings = options.echo()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from cutscore_api.errors import quoted
+from cutscore_server.analyses.oda.notes import question_positive
 from cutscore_server.analyses.oda.tables.layouts import Row, Rows
 from cutscore_server.analyses.tables import counted
 from cutscore_server.analyses.tree.options import Options
@@ -117,6 +118,8 @@ def list_notes(
             )
     if tree and len(data.usable) and "n" not in rows["nodes"][0]:
         yield f"A leaf has fewer than {options.min_n:,} cases, so no figures are given by node."
+    if rows["staging"]:
+        yield from question_positive(rows, options.positive)
     if 0 < summary.get("folds", 0) < options.folds:
         yield f"There are cases enough for only {summary['folds']} folds."
     if unused := _list_unused(data, predicted, "holdout" in samples, options):
