@@ -45,7 +45,8 @@ def settle_labels(
 
 def list_labels(labels: Sequence[str]) -> str:
     """The first few, for a message."""
-    return ", ".join([*map(quoted, labels[:_MOST_SHOWN]), *["..."][: len(labels) > _MOST_SHOWN]])
+    shown, rest = ", ".join(map(quoted, labels[:_MOST_SHOWN])), len(labels) - _MOST_SHOWN
+    return f"{shown} and {rest:,} more" if rest > 0 else shown
 
 
 def _find_absent(
