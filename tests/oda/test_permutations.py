@@ -64,11 +64,14 @@ def assert_same_distribution(drawn, every):
         assert low <= np.count_nonzero(drawn >= value - 1e-12) <= high
 
 
-@pytest.fixture(params=["cases", "tables"])
+@pytest.fixture(params=["shuffles", "selections", "tables"])
 def sampled_as(request, monkeypatch):
-    """Samples that are small enough for brute force would never be drawn as tables."""
+    """Samples that are small enough for brute force would seldom be drawn in each way."""
     if request.param == "tables":
         monkeypatch.setattr(permutation_sampling, "STEPS_PER_TABLE_CELL", 1e-3)
+    else:
+        steps = {"shuffles": 1, "selections": 1000}[request.param]
+        monkeypatch.setattr(permutation_sampling, "shuffle_steps", lambda cases: steps * cases)
 
 
 @pytest.mark.usefixtures("sampled_as")

@@ -105,7 +105,7 @@ class _Batch:
         """[case, draw]: weights, negative for the second class. The last vector runs on past it."""
         (cases, draws), weight = self.permuted.shape, self.types.weight
         signed = np.zeros((cases + LANES, draws))
-        signed[:cases] = np.where(self.types.stratum == 0, weight, -weight).take(self.permuted)
+        _look_up(np.where(self.types.stratum == 0, weight, -weight), self.permuted, signed)
         return signed
 
     @lazy
@@ -131,7 +131,8 @@ class _Scorer:
         self.cells = 0 if self._single else problem.values * self._strata + 3 * space.edges
         if self._single:
             order = sorted_rows(value, np.arange(len(value))).order
-            self._rising, self._sides = order[np.count_nonzero(value < 0) :], Sides.of(space)
+            self._missing, self._rising = np.split(order, [np.count_nonzero(value < 0)])
+            self._sides = Sides.of(space)
             self._cut_follows = np.append(mark_changes(value[self._rising])[1:], False)
 
     def score(self, batch: _Batch) -> Floats:
@@ -140,8 +141,12 @@ class _Scorer:
         return self._score_single_cut(batch) if self._single else self._score_tables(batch)
 
     def _score_single_cut(self, batch: _Batch) -> Floats:
-        complete = len(self._rising) == len(self._value)
-        count, mass = batch.everyone if complete else batch.total(self._rising)
+        if not len(self._missing):
+            count, mass = batch.everyone
+        elif (batch.types.weight == 1).all():  # sums are exact, and the missing are usually fewer
+            count, mass = batch.everyone - batch.total(self._missing)
+        else:
+            count, mass = batch.total(self._rising)
         scale = scales(count, mass, self._problem.scoring)
         worth = np.zeros((2, len(scale) + LANES))
         worth[:, : len(scale)] = scale.T
@@ -159,6 +164,14 @@ class _Scorer:
         size = size.sum(axis=0).T.copy().reshape(-1, classes)
         scale = scales(size, size, problem.scoring).reshape(-1, problem.tally.groups, classes)
         return batched_scoring.score_batch(problem, mass, scale)
+
+
+@kernel
+def _look_up(of_type: Floats, permuted: Ints, found: Floats) -> None:
+    """`found[case, draw]` = `of_type[permuted[case, draw]]`, without NumPy's two copies."""
+    for case in range(len(permuted)):
+        for d in range(permuted.shape[1]):
+            found[case, d] = of_type[np.uint32(permuted[case, d])]
 
 
 @kernel

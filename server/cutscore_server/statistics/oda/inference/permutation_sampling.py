@@ -19,6 +19,7 @@ from cutscore_server.statistics.support.sorting import sorted_rows
 from cutscore_server.statistics.support.stopping import CancelFlag, is_cancelled
 
 STEPS_PER_TABLE_CELL = 60.0
+_STEPS_PER_SELECTION = 0.15  # for each class, and twice that for the random number
 
 
 def shuffle_steps(cases: float) -> float:
@@ -65,15 +66,19 @@ class CaseTypes:
 
 
 class PermutationSampler:
-    """Shuffles the cases or, where that is less work, draws tables with the same margins.
+    """Shuffles the cases, selects a class for each in turn, or draws tables with the same margins.
 
-    The two give the same distribution. One draw takes `steps`, and its sums have `terms` terms.
+    The three give the same distribution, so it takes the least work. Only unweighted cases can be
+    selected. One draw takes `steps`, and its sums have `terms` terms.
     """
 
     def __init__(self, tally: Tally) -> None:
         self._tally = tally
         self._strata = tally.groups * tally.classes
-        by_case = shuffle_steps(tally.cases)
+        shuffled = shuffle_steps(tally.cases)
+        selected = _STEPS_PER_SELECTION * (tally.classes + 2) * tally.cases + tally.count.size
+        self._selects = not tally.weighted and selected < shuffled
+        by_case = selected if self._selects else shuffled
         # A table has at least this many cells, which often settles it with no need to sort.
         filled = len(tally.cells.size) if tally.weighted else tally.count[1:].size
         self._by_table = STEPS_PER_TABLE_CELL * filled < by_case and (
@@ -85,7 +90,7 @@ class PermutationSampler:
     def draw_masses(self, keys: Keys) -> Floats:
         """[value, stratum, draw]: the mass that each permutation puts in each cell."""
         types, values = self._types, len(self._tally.values)
-        if not self._by_table:
+        if not (self._by_table or self._selects):
             return types.tabulate(types.permute(keys), self._value_of_case, values, self._strata)
         table = self._draw_tables(keys)
         if not self._tally.weighted:
@@ -141,7 +146,8 @@ class PermutationSampler:
         types, sizes = self._types, self._sizes
         table = np.zeros((sizes.shape[1], len(types.count), len(keys)))
         first = np.searchsorted(types.stratum, np.arange(len(sizes) + 1) * types.classes)
-        run_kernel(self.steps * len(keys), _fill_tables, sizes, types.count, first, keys, table)
+        fill = _fill_tables if self._by_table else _select_types
+        run_kernel(self.steps * len(keys), fill, sizes, types.count, first, keys, table)
         return table
 
 
@@ -206,3 +212,40 @@ def _fill_tables(
                     urn, wanted = urn - left[t], wanted - drawn
                     left[t] -= drawn
                 cases -= sizes[g, value]
+
+
+@kernel
+def _select_types(
+    sizes: Floats, count: Floats, first: Ints, keys: Keys, table: Floats, flag: CancelFlag
+) -> None:
+    """As `_fill_tables`, a case at a time: each is of type t with chance (t's left) / (cases left).
+
+    That is selection sampling (Knuth's Algorithm S) with more than two types. `left[t, draw]`
+    counts the cases left of the group's types up to t, so one uniform number settles them all.
+    """
+    draws, place = len(keys), 0
+    ball, lower = np.empty(draws), np.empty(draws)
+    for g in range(len(sizes)):
+        own = count[first[g] : first[g + 1]]
+        left, urn = np.zeros((len(own), draws)), 0.0
+        for t in range(len(own)):
+            urn += own[t]
+            left[t] = urn
+        before = left.copy()
+        for value in range(sizes.shape[1]):
+            for _ in range(int(sizes[g, value])):
+                if is_cancelled(flag):
+                    return
+                for d in range(draws):
+                    ball[d] = uniform(keys[d], place) * urn
+                for t in range(len(own) - 1):
+                    for d in range(draws):
+                        left[t, d] -= 1.0 if ball[d] < left[t, d] else 0.0
+                urn, place = urn - 1, place + 1
+            for d in range(draws):
+                left[len(own) - 1, d], lower[d] = urn, 0.0
+            for t in range(len(own) if sizes[g, value] else 0):
+                for d in range(draws):
+                    up_to = before[t, d] - left[t, d]
+                    table[value, first[g] + t, d] = up_to - lower[d]
+                    lower[d], before[t, d] = up_to, left[t, d]
