@@ -1,6 +1,6 @@
 """UniODA's tests of a split, as kernels that `sifting` can call on a small node.
 
-Each gives the p of `statistics.oda.inference`: by its own kernels or, for a shuffle, by its draws.
+Each gives the p of `statistics.oda.inference`, by its own kernels.
 """
 
 import math
@@ -18,13 +18,13 @@ from cutscore_server.statistics.oda.inference.exact import (
 from cutscore_server.statistics.oda.inference.multiplier import fill_masses, weights_vary
 from cutscore_server.statistics.oda.inference.permutation_sampling import (
     STEPS_PER_TABLE_CELL,
-    pick_swap,
     shuffle_steps,
+    sum_shuffled,
 )
 from cutscore_server.statistics.oda.problem import EPSILON
 from cutscore_server.statistics.oda.random_streams import Keys, stream_keys
 from cutscore_server.statistics.oda.search.single_cut import Sides
-from cutscore_server.statistics.support.arrays import Floats, Ints
+from cutscore_server.statistics.support.arrays import Floats
 from cutscore_server.statistics.support.compiled import kernel
 from cutscore_server.statistics.support.stopping import CancelFlag, is_cancelled
 from cutscore_server.statistics.tree.gaps import CLOSE, Table, count_cases
@@ -133,58 +133,28 @@ def draw_until_sure(
     table: Table, survey: Survey, keys: Keys, drawn: Drawn, level: float, flag: CancelFlag
 ) -> Drawn:
     """Goes on with a weighted test until its side of the level is sure. With 0, to its end."""
-    (value, stratum, weight, size), mass = table.cells, table.mass
-    values, cases = len(table.values), int(survey.first + survey.second)
-    signed, ends = np.empty(cases), np.zeros(values, np.int64)
-    case, heaviest, needs_signs = 0, 0.0, weights_vary(table.cells, 2)
-    for i in range(len(value)):
-        c = stratum[i]
-        share = weight[i] / mass[-1, c]
-        signed[case : case + int(size[i])] = -share if c else share
-        case += int(size[i])
-        ends[value[i]], heaviest = case, max(heaviest, share)
+    cells, mass, values = table.cells, table.mass, len(table.values)
+    cases, worth = int(survey.first + survey.second), 1 / mass[-1]
+    heaviest, needs_signs = 0.0, weights_vary(cells, 2)
+    for i in range(len(cells.weight)):
+        heaviest = max(heaviest, cells.weight[i] * worth[cells.stratum[i]])
     distance = survey.distance - (48 + 6 * cases) * EPSILON  # as `sum_tolerance`
     below, centre = mass.reshape(values + 1, 1, 2), np.zeros((values + 1, 1))
     while drawn.draws < keys.shape[1] and not (is_sure(drawn, level) or is_cancelled(flag)):
         draws, shuffles, signs = drawn
         batch = min(_BATCH, keys.shape[1] - draws)
         rises = np.empty((values, batch))
-        _shuffle(signed, ends, keys[0, draws : draws + batch], rises)
+        sum_shuffled(cells, worth, keys[0, draws : draws + batch], rises.T, flag)
         shuffles += _count_reaching(rises, survey.categorical, distance)
         if needs_signs:
             errors = np.empty((values, 2, batch))
-            fill_masses(table.cells, below, centre, keys[1, draws : draws + batch], errors, flag)
-            first, second = 1 / mass[-1, 0], 1 / mass[-1, 1]
+            fill_masses(cells, below, centre, keys[1, draws : draws + batch], errors, flag)
             for k in range(values):
                 for d in range(batch):
-                    rises[k, d] = errors[k, 0, d] * first - errors[k, 1, d] * second
+                    rises[k, d] = errors[k, 0, d] * worth[0] - errors[k, 1, d] * worth[1]
             signs += _count_reaching(rises, survey.categorical, distance - heaviest / 2)
         drawn = Drawn(draws + batch, shuffles, signs)
     return drawn
-
-
-@kernel
-def _shuffle(signed: Floats, ends: Ints, keys: Keys, rises: Floats) -> None:
-    """Fills `rises[value, draw]` with the sums of the shuffled cases up to each of the `ends`.
-
-    The last value needs no shuffle, as the gap ends at 0. Unlike UniODA's shuffle it takes one draw
-    at a time, which stays in the cache.
-    """
-    cases, shuffled = len(signed), ends[-2]
-    left, other = np.empty(cases), np.empty(shuffled, np.uint32)
-    for d, key in enumerate(keys):
-        for case in range(cases):
-            left[case] = signed[case]
-        for case in range(shuffled):
-            other[case] = pick_swap(key, case, cases)
-        gap, start = 0.0, np.uint64(0)
-        for k in range(len(ends) - 1):
-            rise, end = 0.0, np.uint64(ends[k])
-            for case in range(start, end):
-                rise += left[other[case]]
-                left[other[case]] = left[case]
-            rises[k, d], gap, start = rise, gap + rise, end
-        rises[-1, d] = -gap
 
 
 @kernel

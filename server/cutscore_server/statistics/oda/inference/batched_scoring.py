@@ -57,6 +57,18 @@ def score_batch(problem: Problem, mass: Floats, scale: Floats) -> Floats:
     )
 
 
+def score_rises(problem: Problem, rises: Floats) -> Floats:
+    """[draw]: the optimum of two classes, from `sum_shuffled`'s `rises[draw, value]`.
+
+    A rule scores the second class's total, plus the rises of the values that it gives to the first.
+    """
+    totals = problem.tally.mass[-1, 0] * problem.scale[0]
+    if problem.space.has_one_cut:
+        return _score_leads(rises, totals, Sides.of(problem.space))
+    gains = np.stack([rises.T, np.zeros(rises.T.shape)], axis=1)
+    return np.asarray(totals[1] + score_batch(problem, gains, np.ones((len(rises), 1, 2))))
+
+
 def _running_totals(mass: Floats, groups: int) -> Floats:
     """[draw, cut, group, class], of `mass[value, stratum, draw]`."""
     values, strata, draws = mass.shape
@@ -117,6 +129,19 @@ def permute_and_score(
     best = np.empty(draws)
     for d in range(draws):
         best[d] = best_score(highest[d], lowest[d], wanted * first, others * second, sides)
+    return best
+
+
+@kernel
+def _score_leads(rises: Floats, totals: Floats, sides: Sides) -> Floats:
+    """[draw]: the best single cut. The running sum of `rises[draw, value]` is its lead."""
+    best = np.empty(len(rises))
+    for d in range(len(rises)):
+        lead, highest, lowest = 0.0, -np.inf, np.inf
+        for k in range(rises.shape[1] - 1):
+            lead += rises[d, k]
+            highest, lowest = max(highest, lead), min(lowest, lead)
+        best[d] = best_score(highest, lowest, totals[0], totals[1], sides)
     return best
 
 

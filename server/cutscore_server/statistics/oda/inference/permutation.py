@@ -7,7 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from cutscore_server.statistics.oda.inference import batched_scoring
-from cutscore_server.statistics.oda.inference.permutation_sampling import PermutationSampler
+from cutscore_server.statistics.oda.inference.permutation_sampling import (
+    PermutationSampler,
+    sum_shuffled,
+)
 from cutscore_server.statistics.oda.problem import EPSILON, Problem
 from cutscore_server.statistics.oda.random_streams import Keys, stream_keys
 from cutscore_server.statistics.oda.search.single_cut import Sides, is_single_cut
@@ -111,6 +114,11 @@ def permute_optima(problem: Problem) -> NullDistribution:
         arguments = tally.count, problem.scale, Sides.of(space), keys
         return run_kernel(fused * len(keys), batched_scoring.permute_and_score, *arguments)
 
+    def draw_weighted(keys: Keys, _: Tick) -> Floats:
+        rises = np.empty((len(keys), problem.values))
+        run_kernel(steps * len(keys), sum_shuffled, tally.cells, problem.scale[0], keys, rises)
+        return batched_scoring.score_rises(problem, rises)
+
     def draw(keys: Keys, _: Tick) -> Floats:
         scale = np.broadcast_to(problem.scale, (len(keys), *problem.scale.shape))
         return batched_scoring.score_batch(problem, sampler.draw_masses(keys), scale)
@@ -119,7 +127,9 @@ def permute_optima(problem: Problem) -> NullDistribution:
         return NullDistribution(draw_fused, batch_size(64, fused), fused, problem.tolerance, "p")
     tolerance = sum_tolerance(problem, sampler.terms if tally.weighted else problem.values)
     cells = sampler.terms // 2 + tally.count.size + space.edges + 2 * space.nodes
-    return NullDistribution(draw, batch_size(cells, steps), steps, tolerance, "p")
+    needs_only_rises = space.classes == 2 and not (problem.branches or space.needs_case)
+    chosen = draw_weighted if needs_only_rises and tally.weighted and not sampler.by_table else draw
+    return NullDistribution(chosen, batch_size(cells, steps), steps, tolerance, "p")
 
 
 def draw_pieces(

@@ -81,16 +81,16 @@ class PermutationSampler:
         by_case = selected if self._selects else shuffled
         # A table has at least this many cells, which often settles it with no need to sort.
         filled = len(tally.cells.size) if tally.weighted else tally.count[1:].size
-        self._by_table = STEPS_PER_TABLE_CELL * filled < by_case and (
+        self.by_table = STEPS_PER_TABLE_CELL * filled < by_case and (
             STEPS_PER_TABLE_CELL * len(tally.values) * len(self._distinct_types.count) < by_case
         )
-        self.terms = len(tally.values) * len(self._types.count) if self._by_table else tally.cases
-        self.steps = STEPS_PER_TABLE_CELL * self.terms if self._by_table else by_case
+        self.terms = len(tally.values) * len(self._types.count) if self.by_table else tally.cases
+        self.steps = STEPS_PER_TABLE_CELL * self.terms if self.by_table else by_case
 
     def draw_masses(self, keys: Keys) -> Floats:
         """[value, stratum, draw]: the mass that each permutation puts in each cell."""
         types, values = self._types, len(self._tally.values)
-        if not (self._by_table or self._selects):
+        if not (self.by_table or self._selects):
             return types.tabulate(types.permute(keys), self._value_of_case, values, self._strata)
         table = self._draw_tables(keys)
         if not self._tally.weighted:
@@ -101,7 +101,7 @@ class PermutationSampler:
     def draw_cells(self, keys: Keys) -> TallyCells:
         """Each permutation as cells in order of value, some empty. Arrays are [draw, cell]."""
         types = self._types
-        if self._by_table:
+        if self.by_table:
             size: Floats = self._draw_tables(keys).reshape(self.terms, -1).T
             value, of_type = np.divmod(np.arange(self.terms), len(types.count))
         else:
@@ -123,7 +123,7 @@ class PermutationSampler:
     @lazy
     def _types(self) -> CaseTypes:
         tally = self._tally
-        if self._by_table or not tally.weighted or tally.groups > 1:
+        if self.by_table or not tally.weighted or tally.groups > 1:
             return self._distinct_types
         # A shuffle needs its cases only in order of group, which spares a sort.
         _, stratum, weight, size = tally.cells
@@ -146,7 +146,7 @@ class PermutationSampler:
         types, sizes = self._types, self._sizes
         table = np.zeros((sizes.shape[1], len(types.count), len(keys)))
         first = np.searchsorted(types.stratum, np.arange(len(sizes) + 1) * types.classes)
-        fill = _fill_tables if self._by_table else _select_types
+        fill = _fill_tables if self.by_table else _select_types
         run_kernel(self.steps * len(keys), fill, sizes, types.count, first, keys, table)
         return table
 
@@ -170,6 +170,37 @@ def _shuffle(permuted: Ints, group_ends: Ints, keys: Keys, flag: CancelFlag) -> 
             for d in range(len(keys)):
                 permuted[case, d], permuted[other[d], d] = permuted[other[d], d], permuted[case, d]
         start = end
+
+
+@kernel
+def sum_shuffled(
+    cells: TallyCells, worth: Floats, keys: Keys, rises: Floats, flag: CancelFlag
+) -> None:
+    """Fills `rises[draw, value]` with the first class's score less the second's, after `_shuffle`.
+
+    It takes one group of two classes, where a case scores its weight x `worth[class]`. One draw at
+    a time stays in the cache, as a batch would not.
+    """
+    cases, case = int(cells.size.sum()), 0
+    signed, ends = np.empty(cases), np.zeros(rises.shape[1], np.uint64)
+    for i in range(len(cells.size)):
+        score = cells.weight[i] * (-worth[1] if cells.stratum[i] else worth[0])
+        for _ in range(int(cells.size[i])):
+            signed[case], case = score, case + 1
+        ends[cells.value[i]] = case
+    left, other = np.empty(cases), np.empty(cases, np.uint32)
+    for d, key in enumerate(keys):
+        if is_cancelled(flag):
+            break
+        for case in range(cases):
+            left[case], other[case] = signed[case], pick_swap(key, case, cases)
+        start = np.uint64(0)
+        for k, end in enumerate(ends):
+            rise = 0.0
+            for place in range(start, end):
+                rise += left[other[place]]
+                left[other[place]] = left[place]
+            rises[d, k], start = rise, end
 
 
 @kernel
