@@ -209,3 +209,20 @@ def test_a_long_default_test_stops_early_only_at_a_large_p():
     assert column(result, "summary", "iterations") == [10_000, 1000]
     assert row(result, "summary", attribute="none")["p_value"] >= 0.1
     assert "iterations" not in result.settings
+
+
+def test_a_large_screens_leave_one_out_tests_stop_early_only_at_a_large_p():
+    draw, y = np.random.default_rng(8), np.arange(600) % 2
+    data = {"y": y} | {f"x{a}": draw.normal(0.01 * a * y) for a in range(40)}
+    plain, full = (
+        oda(data, class_="y", loo=True, family_wise=False, **asked).tables["summary"].to_pylist()
+        for asked in ({}, {"loo_iterations": 1000})
+    )
+    assert {one["loo_iterations"] for one in full} == {1000}
+    tested = [pair for pair in zip(plain, full, strict=True) if pair[0]["loo_iterations"]]
+    stopped = [(one, whole) for one, whole in tested if one["loo_iterations"] < 1000]
+    assert 0 < len(stopped) < len(tested)
+    assert all(min(one["loo_p"], whole["loo_p"]) > 0.1 for one, whole in stopped)
+    assert all(pair in stopped or pair[0]["loo_p"] == pair[1]["loo_p"] for pair in tested)
+    alone = oda(data, class_="y", loo=True, attribute=stopped[0][0]["attribute"])
+    assert row(alone, "summary")["loo_p"] == stopped[0][1]["loo_p"]

@@ -20,6 +20,7 @@ from cutscore_server.statistics.oda.inference.multiplier import needs_multiplier
 from cutscore_server.statistics.oda.inference.permutation import (
     SCORES_KEPT,
     NullDistribution,
+    Stopping,
     permute_optima,
 )
 from cutscore_server.statistics.oda.leave_one_out.classify import leave_one_out_steps
@@ -48,6 +49,8 @@ BESIDE_EXACT_CASES = 2000
 # Past these steps too, a default test stops early at a p of `LARGE_P`, or of twice the target.
 STEPS_WORTH_STOPPING = 2e8
 LARGE_P = 0.1
+# The confidence that p is that large, at which a screen's default leave-one-out tests stop.
+SURELY_LARGE = 0.999
 # The steps that a default correction for optimism aims at, and past which it is left out.
 CORRECTION_STEPS = 5e6
 MOST_CORRECTION_STEPS = 1e9
@@ -64,7 +67,8 @@ class Workload:
 
     If `exact_suffices`, nothing asks for those, and they are too much work to go beside an exact p.
     With a `large_p`, they are too much work to go on with once p is that large. `corrections` are
-    the resamples that correct for optimism where `bootstrap` is not given.
+    the resamples that correct for optimism where `bootstrap` is not given. `attributes` counts
+    those that the call screens together.
     """
 
     steps: float = 0.0
@@ -73,6 +77,7 @@ class Workload:
     exact_suffices: bool = False
     large_p: float | None = None
     corrections: int = 0
+    attributes: int = 1
 
     @property
     def exact_steps(self) -> float:
@@ -101,7 +106,9 @@ def _cap_by_time(steps: float, test: TestOptions) -> float:
     return min(steps, test.seconds * CORES * 1e9) if test.seconds else steps
 
 
-def plan_model(problem: Problem, options: Options, spare_steps: float) -> Workload:
+def plan_model(
+    problem: Problem, options: Options, spare_steps: float, attributes: int = 1
+) -> Workload:
     """`spare_steps` is this attribute's share of the limit on work."""
     test, validation = options.test, options.validation
     steps = search_steps(problem)
@@ -115,7 +122,7 @@ def plan_model(problem: Problem, options: Options, spare_steps: float) -> Worklo
     if resamples := validation.bootstrap or corrections:
         steps += resamples * resample_steps(problem)
     tests = plan_test(problem, test, spare_steps)
-    return replace(tests, steps=steps + tests.steps, corrections=corrections)
+    return replace(tests, steps=steps + tests.steps, corrections=corrections, attributes=attributes)
 
 
 def _plan_corrections(problem: Problem, options: Options, spare_steps: float) -> int:
@@ -147,8 +154,20 @@ def plan_test(problem: Problem, test: TestOptions, spare_steps: float) -> Worklo
     if is_asked or problem.tally.cases <= BESIDE_EXACT_CASES:
         return workload
     in_full = DEFAULT_ITERATIONS * each
-    large_p = max(LARGE_P, 2 * test.target) if in_full > STEPS_WORTH_STOPPING else None
+    large_p = _large_p(test) if in_full > STEPS_WORTH_STOPPING else None
     return replace(workload, exact_suffices=in_full > BESIDE_EXACT_STEPS, large_p=large_p)
+
+
+def plan_loo_stopping(steps_each: float, workload: Workload, options: Options) -> Stopping:
+    """Most of a large screen's leave-one-out p values are large, and a few permutations show it."""
+    test, steps = options.test, steps_each * DEFAULT_LOO_ITERATIONS * workload.attributes
+    if options.validation.loo_iterations or steps <= LOO_TEST_STEPS:
+        return Stopping(seconds=test.seconds)
+    return Stopping(_large_p(test), above=SURELY_LARGE, seconds=test.seconds)
+
+
+def _large_p(test: TestOptions) -> float:
+    return min(1.0, max(LARGE_P, 2 * test.target))
 
 
 def plan_family(

@@ -91,7 +91,7 @@ def fit_model(
     if model.exact_p is None or not workload.exact_suffices:
         model.test = _run_test(workload, best.score, test.seed, stopping_rule(test), tick)
     if options.validation.loo:
-        _add_leave_one_out(model, problem, best, options, tick)
+        _add_leave_one_out(model, problem, best, workload, options, tick)
     if options.validation.bootstrap:
         _add_bootstrap(model, problem, best, options, tick)
     return model
@@ -128,7 +128,12 @@ def _run_test(
 
 
 def _add_leave_one_out(
-    model: Model, problem: Problem, best: Fit, options: Options, tick: Tick
+    model: Model,
+    problem: Problem,
+    best: Fit,
+    workload: budget.Workload,
+    options: Options,
+    tick: Tick,
 ) -> None:
     """By default only an unstable rule has its leave-one-out result tested, and only if cheaply."""
     tally, test, iterations = problem.tally, options.test, options.validation.loo_iterations
@@ -144,7 +149,7 @@ def _add_leave_one_out(
         # No case can be left out of the multiplier bootstrap, so that tests the trained rule.
         nulls = loo_test.permute_leave_one_out(problem), *budget.multiplier_tests(problem)
         observed = [float(problem.score(confusion.correct_mass)), best.score][: len(nulls)]
-        limit = Stopping(seconds=test.seconds)
+        limit = budget.plan_loo_stopping(nulls[0].steps, workload, options)
         model.loo_test = monte_carlo(nulls, observed, iterations, test.seed, limit, tick)
 
 

@@ -179,9 +179,9 @@ def _plan(name: str, inputs: Inputs, held_bytes: int, options: Options, call: Ca
         call.progress("Tallying", 0, 0)
         with attribute.catch_failure():
             attribute.design = make_design(sample, attribute.candidate, options, attribute.remarks)
-        if attribute.design and attribute.design.problem:
+        if attribute.design and (problem := attribute.design.problem):
             share = spare_steps / len(attributes)
-            attribute.workload = budget.plan_model(attribute.design.problem, options, share)
+            attribute.workload = budget.plan_model(problem, options, share, len(attributes))
             attribute.pair_workloads = pairs.plan_pairs(attribute.design, options, share)
         return attribute.design
 
