@@ -124,6 +124,13 @@ def test_a_full_disk_on_standard_output_is_one_line(arguments):
 
 
 @on_linux
+def test_a_report_is_written_though_the_standard_streams_are_closed(tmp_path):
+    command = [CUTSCORE, *SCORES, "-o", tmp_path / "report.html"]
+    assert subprocess.run(command, preexec_fn=lambda: os.closerange(0, 3)).returncode == 0
+    assert "Rudner" in (tmp_path / "report.html").read_text()
+
+
+@on_linux
 def test_a_report_that_only_partly_fits_is_an_error(tmp_path):
     room, unbuffered = 1 << 30, os.environ | {"PYTHONUNBUFFERED": "1"}
     with (tmp_path / "report.txt").open("wb") as file:

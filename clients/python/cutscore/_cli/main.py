@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NoReturn
 
 import click
@@ -58,6 +59,9 @@ def main() -> None:
     # The analyses have threads of their own, and starting BLAS's only costs time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # our errors already say what went wrong
+    for stream in ("stdin", "stdout", "stderr"):
+        if getattr(sys, stream) is None:  # as under pythonw, or a scheduler that closes it
+            setattr(sys, stream, Path(os.devnull).open("r+", encoding="utf-8"))  # noqa: SIM115
     do_without_pandas()
     if sys.argv[1:2] != ["serve"]:
         collect_garbage_rarely()

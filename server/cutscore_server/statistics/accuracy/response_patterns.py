@@ -136,6 +136,7 @@ def _distinct(hashes: Ints, counts: Ints, candidates: Ints) -> tuple[Ints, Ints]
 
 @kernel
 def _take(starts: Ints, cells: CellNumbers, rows: Ints) -> tuple[Ints, CellNumbers]:
+    """The same two arrays for these rows alone. Row i is `cells[starts[i] : starts[i + 1]]`."""
     new_starts = np.zeros(len(rows) + 1, np.int64)
     for i, row in enumerate(rows):
         new_starts[i + 1] = new_starts[i] + starts[row + 1] - starts[row]

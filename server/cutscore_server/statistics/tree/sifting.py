@@ -141,6 +141,7 @@ def sift(
 
 @kernel
 def _take_strongest(surveys: Surveys, sieve: Sieve) -> int:
+    """Of the waiting attributes that could pass, the one with the greatest distance, or -1."""
     strongest, distance = -1, sieve.least
     for a in range(len(surveys)):
         own = surveys[a]
