@@ -76,7 +76,7 @@ def _examinees(rows):
 
 # Requests that spend most of their time in one of the gateway's own steps.
 SLOW_STEPS = {
-    "reading text": (SMALL_CALL, lambda: _wide(1200)),
+    "reading text": (SMALL_CALL, lambda: _wide(2400)),
     "writing an answer": (f"{EACH}xlsx", lambda: _examinees(500_000)),
 }
 
