@@ -24,8 +24,7 @@ class Page:
         browser.get(url)
         self.text("#summary")
         # The question on leaving the page would race with the driver's next command.
-        silence = "(event) => event.isTrusted && event.stopImmediatePropagation()"
-        self.script(f"addEventListener('beforeunload', {silence}, true)")
+        self.script("BeforeUnloadEvent.prototype.preventDefault = () => {}")
 
     def __getitem__(self, selector):
         return self.browser.find_element("css selector", selector)
