@@ -40,6 +40,10 @@ _ADVICE = {
     True: "If its certificate is not trusted, give its signer's as `ca_file`.",
 }
 
+# glibc keeps freed memory up to twice the largest block that it has seen freed. Without this
+# one, whose pages are never touched, every message's copies would fault theirs in afresh.
+bytes(16 * CHUNK_BYTES)
+
 
 def run(request: Request, connection: Connection, progress: OnProgress) -> Result:
     replayable = all(table.replayable for table in request.tables.values())
@@ -131,9 +135,6 @@ def _result(analysis: Analysis, received: dict[str, bytearray], last: Any) -> Re
 
 def _messages(request: Request, failures: list[BaseException]) -> Iterator[Any]:
     """Runs on grpc's thread. A failure to read the data leaves out `end`, which voids the call."""
-    # glibc keeps freed memory up to twice the largest block that it has seen freed. Without this
-    # one, whose pages are never touched, every message's copies would fault theirs in afresh.
-    bytes(16 * CHUNK_BYTES)
     end = End()
     tables = {name: _batches_to_send(table) for name, table in request.tables.items()}
     files = [File(name=name, content=content) for name, content in request.files.items()]
