@@ -40,7 +40,7 @@ _HEAD_PIECES = 3  # enough for titles and the longest header, and to show the en
 _READ_BY_ARROW = ("ascii", "utf-8", "utf-8-sig")
 # The sniffer's time grows with the cube of a cell's length, and it refuses a NUL.
 _SNIFFED_LINES, _SNIFFED_CHARACTERS = 50, 4096
-_SPACED_SUFFIXES = (".txt", ".dat", ".prn")
+_SPACED_SUFFIXES = (".txt", ".dat", ".prn", ".asc", ".lst", ".lis", ".out")
 # Each block has a fixed cost for each column.
 _BYTES_A_COLUMN, _MOST_BYTES = 4 << 10, 8 << 20
 _MOST_THREADS = 8

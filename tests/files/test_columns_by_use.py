@@ -246,3 +246,28 @@ def test_what_stands_beside_and_below_a_sheets_table_plays_no_part(tmp_path):
     found = row(result, "summary")
     assert (found["attribute"], found["n"], found["missing"], found["ess"]) == ("x", 4, 0, 100)
     assert any("'From the clinic'" in note for note in result.notes)
+
+
+def test_names_under_a_row_of_labels_are_pointed_to(tmp_path):
+    labels = ["Ability estimate", "Its standard error", "First item"]
+    rows = [labels, [*SCORES, "q1"], *zip(*SCORES.values(), [0, 1, 1], strict=True)]
+    (tmp_path / "a.csv").write_text(as_csv(rows))
+    items = {"items": [{"name": "q1", "b": 0}], "scaling": 1}
+    for path in (tmp_path / "a.csv", save_workbook(tmp_path / "a.xlsx", Data=rows)):
+        for options in ({}, {"theta": "Theta"}, items):
+            with pytest.raises(InputError, match=r"in a row under the header.*`header_row`"):
+                classification_accuracy(path, cuts=0, **options)
+        assert accuracy(path, header_row=2) == accuracy(SCORES)
+
+
+def test_a_missing_name_among_the_cases_is_not_taken_for_a_header():
+    long = {"measure": ["theta", "se"] * 3, "value": [0.1, 0.3] * 3}
+    with pytest.raises(InputError, match="There are: 'measure', 'value'"):
+        classification_accuracy(long, cuts=0)
+
+
+def test_levels_from_zero_are_read_once_they_are_listed():
+    data = SCORES | {"passed": [0, 1, 1]}
+    with pytest.raises(InputError, match=r"'0' is not a level.*start at 0.*`labels`"):
+        accuracy(data, level="passed")
+    assert accuracy(data, level="passed", labels=[0, 1]) == accuracy(SCORES)

@@ -106,9 +106,10 @@ def test_a_closing_separator_adds_only_an_empty_column(read):
     assert read(f"{HEADER}\n" + BODY.replace("\n", ",\n")) == CLEAN | {"": [None] * 4}
 
 
-def test_columns_lined_up_with_spaces(read):
+@pytest.mark.parametrize("name", ["items.txt", "ITEMS.LST"])
+def test_columns_lined_up_with_spaces(read, name):
     content = ' item      a      b\n"Item 1"  1.25  -0.5\n q2       0.8    1.5 \n'
-    assert read(content, "items.txt") == {
+    assert read(content, name) == {
         "item": ["Item 1", "q2"],
         "a": [1.25, 0.8],
         "b": [-0.5, 1.5],

@@ -30,6 +30,7 @@ from cutscore_server.statistics.support.stopping import checkpoint
 _FIRST_ROWS, _LAST_ROWS = 3, 5  # the table's edges
 _MOST_ROWS, _MOST_CELLS, _MOST_BYTES = 5000, 200_000, 64 << 20  # in a window
 _MOST_CANDIDATES = 20
+_ROWS_UNDER_A_HEADER = 1000  # which show what its columns hold
 
 Summarise = Callable[[Floats], Any]
 OddRow = tuple[int, int, str]  # its place in a window, the column that shows it, and what it is
@@ -142,15 +143,22 @@ def _find_repeated_headers(batch: pa.RecordBatch) -> Iterator[OddRow]:
                 yield place, telling[-1], "a second header"
 
 
+def names_in_second_headers(first: pa.RecordBatch) -> list[str]:
+    """A table's real names are there when a row of labels stands above them."""
+    window = Window.of([first], slice(_ROWS_UNDER_A_HEADER))
+    return [name for place, *_ in _find_second_headers(window) for name in window.row(place)]
+
+
 def _find_second_headers(window: Window) -> Iterator[OddRow]:
     """Rows at the top that have no number, and no word that the cases have."""
     top, names = min(_FIRST_ROWS, len(window) - 2), window.table.column_names
+    cases = slice(top, _ROWS_UNDER_A_HEADER)
     for place in range(top):
         headings: dict[str, tuple[float, int]] = {}
         for column in reversed(range(len(names))):  # the last is the likeliest to have a number
             if not (code := window.cell(place, column)):
                 continue
-            if not is_word(code) or code in (below := window.codes(column, slice(top, 1000))):
+            if not is_word(code) or code in (below := window.codes(column, cases)):
                 break
             if (key := label_key(code)) == label_key(names[column]):
                 headings[key] = 1 if len(names) > 1 else 2, column

@@ -18,7 +18,7 @@ from cutscore_api.progress import READING_DATA
 from cutscore_server.data.cells import Cells
 from cutscore_server.data.columns import Column, plain_form
 from cutscore_server.data.doubts import Remarks
-from cutscore_server.data.edge_rows import EdgeRows
+from cutscore_server.data.edge_rows import EdgeRows, names_in_second_headers
 from cutscore_server.data.in_memory import InMemoryColumn
 from cutscore_server.data.numerals import DecimalMarks
 from cutscore_server.statistics.support.arrays import Ints
@@ -97,7 +97,7 @@ class Source:
             raise InputError("NO_DATA", f"The {name} table has no columns.")
         limits.check("max_columns", first.num_columns)
         limits.check("max_held_bytes", held_bytes(first))
-        self._names = first.schema.names
+        self._first, self._names = first, first.schema.names
         about = TableMetadata.of(first)
         self.origin = about.file + f", sheet {about.sheet}" * bool(about.file and about.sheet)
         self.notes = about.notes  # what the file's reader has had to say so far
@@ -167,15 +167,24 @@ class Source:
         """The column that `option` names."""
         if column := self.find(name, option):
             return column
-        # A wrong guess of the character set garbles the names.
-        notes = [] if "".join(self._names).isascii() else self.notes
         raise InputError(
             "MISSING_COLUMN",
             f"The {self.name} table has no column {quoted(name)} for `{option}`. "
-            f"{' '.join([suggestion(name, self._names), *notes])}",
+            + self.hint_for(name),
             column=name,
             option=option,
         )
+
+    def hint_for(self, name: str) -> str:
+        """What may lie behind a name that no column has."""
+        if name_key(name) in map(name_key, names_in_second_headers(self._first)):
+            return (
+                "That name is in a row under the header. Delete the rows above it, or for a file "
+                "give its row as `header_row`."
+            )
+        # A wrong guess of the character set garbles the names.
+        notes = [] if "".join(self._names).isascii() else self.notes
+        return " ".join([suggestion(name, (column.name for column in self.columns)), *notes])
 
     def doubt_saved_weight(self, given: Mapping[str, Any], remarks: Remarks) -> None:
         """SPSS goes on weighting a file that was saved with WEIGHT BY, and so would its user."""

@@ -6,7 +6,7 @@ from functools import partial, reduce
 from operator import or_
 from typing import Any
 
-from cutscore_api.errors import InputError, bad_option, suggestion
+from cutscore_api.errors import InputError, bad_option
 from cutscore_server.analyses.accuracy import cuts, summed_scoring
 from cutscore_server.analyses.accuracy.given import LAYOUTS, Given, distribution, missing_option
 from cutscore_server.analyses.accuracy.items import Items, read_items
@@ -295,8 +295,7 @@ def _methods_for_data(given: Given, data: Source, items: Items | None) -> tuple[
         raise InputError(
             "MISSING_COLUMN",
             "The data has no column 'theta'. Name the scores as `theta`, `scale_score` or `score`; "
-            "or, for item responses, give `items` or `responses`. "
-            + suggestion("theta", [column.name for column in data.columns]),
+            "or, for item responses, give `items` or `responses`. " + data.hint_for("theta"),
             column="theta",
             option="theta",
         )

@@ -282,7 +282,10 @@ class Reader:
         ranks = {name: rank for rank, name in enumerate(names)}
         if not any(name.isdigit() for name in names):
             ranks |= {str(rank + 1): rank for rank in range(count)}
-        problem = f"is not a level. Levels are 1 to {count}, or the `labels` in rising order."
+        problem = (
+            f"is not a level. Levels are 1 to {count}. If they have names, or start at 0, list "
+            "them in rising order as `labels`."
+        )
         return self._ranks(cells, ranks, "BAD_LEVEL", problem)
 
     def _form_of_answers(self, frame: Frame) -> Ints | None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cutscore_api.errors import InputError, bad_option, quoted, suggestion
+from cutscore_api.errors import InputError, bad_option, quoted
 from cutscore_server.analyses.accuracy.items import Items
 from cutscore_server.analyses.accuracy.reading.coding import Codes, Coding
 from cutscore_server.analyses.accuracy.reading.layouts import Strings, Wide
@@ -187,9 +187,8 @@ class ResponseFinder:
             return column
         raise InputError(
             "MISSING_COLUMN",
-            f"Item {quoted(name)} has no column in the data. "
-            f"{suggestion(name, (column.name for column in data.columns))} If the names differ, "
-            "list the columns in the items' order as `responses`, or write first:last.",
+            f"Item {quoted(name)} has no column in the data. {data.hint_for(name)} If the names "
+            "differ, list the columns in the items' order as `responses`, or write first:last.",
             column=name,
             option="responses",
         )
