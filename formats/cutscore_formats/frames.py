@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -86,8 +87,8 @@ def _as_table(value: Any, name: str) -> pa.Table | None:
         return _table_of_columns(((f"V{j}", c) for j, c in enumerate(value.T, 1)), name)
     if isinstance(value, Mapping):
         return _table_of_columns(value.items(), name)
-    if isinstance(value, list) and value and all(map(_is_record, value)):
-        keys = dict.fromkeys(key for record in value for key in record)
+    if are_records(value):
+        keys = dict.fromkeys(chain.from_iterable(value))
         return _table_of_columns(((k, [record.get(k) for record in value]) for k in keys), name)
     return None
 
@@ -99,12 +100,16 @@ def _from_polars(column: Any) -> Any:
         return column.to_list()
 
 
-def _is_record(value: Any) -> bool:
-    return isinstance(value, Mapping) and not any(map(_is_column, value.values()))
+def are_records(rows: Any) -> bool:
+    """Whether this is a list with a mapping of plain cells for each row."""
+    if not (isinstance(rows, list) and rows and all(isinstance(row, Mapping) for row in rows)):
+        return False
+    kinds = set(map(type, chain.from_iterable(row.values() for row in rows)))
+    return not any(map(_is_column, kinds))
 
 
-def _is_column(value: Any) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
+def _is_column(kind: type) -> bool:
+    return issubclass(kind, Iterable) and not issubclass(kind, str | bytes)
 
 
 def _table_of_columns(columns: Iterable[tuple[Any, Any]], name: str) -> pa.Table:
@@ -112,7 +117,7 @@ def _table_of_columns(columns: Iterable[tuple[Any, Any]], name: str) -> pa.Table
     arrays: list[Any] = []
     for title, given in columns:
         values = list(given) if isinstance(given, Iterator) else given
-        if not _is_column(values) or (arrays and len(values) != len(arrays[0])):
+        if not _is_column(type(values)) or (arrays and len(values) != len(arrays[0])):
             raise InputError(
                 "NOT_A_TABLE",
                 f"Column {str(title)!r} of the {name} table must have one value for each row.",

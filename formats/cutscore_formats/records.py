@@ -6,7 +6,7 @@ from typing import IO
 
 import pyarrow as pa
 
-from cutscore_formats.frames import as_batches
+from cutscore_formats.frames import are_records, as_batches
 from cutscore_formats.options import ReadOptions
 from cutscore_formats.problems import bad_file, damaged
 
@@ -24,13 +24,9 @@ def read(file: IO[bytes], name: str, kind: str, options: ReadOptions) -> Iterato
     if isinstance(rows, dict):
         tables = rows.get("tables")
         rows = tables.get("rules", tables.get("nodes")) if isinstance(tables, dict) else None
-    if not rows or not isinstance(rows, list) or not all(map(_is_flat, rows)):
+    if not are_records(rows):
         raise bad_file(name, "it has neither an object for each row nor a rules or nodes table.")
     try:
         yield from as_batches(rows, name).open()
     except UnicodeError as error:  # half of a surrogate pair
         raise damaged(name, "JSON", error) from None
-
-
-def _is_flat(row: object) -> bool:
-    return isinstance(row, dict) and not any(isinstance(v, list | dict) for v in row.values())
