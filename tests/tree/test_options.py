@@ -1,5 +1,7 @@
 """Each option's effect, the reasons for no tree, privacy, and refusals."""
 
+import gc
+
 import numpy as np
 import pandas as pd
 import pyreadstat
@@ -240,6 +242,22 @@ def test_an_unlikely_positive_class_is_questioned(analyse, levels, positive, is_
     result = analyse(data, class_="y", positive=positive)
     assert row(result, "summary")["positive"] == levels[1]
     assert any("seldom the one sought" in note for note in result.notes) == is_questioned
+
+
+def test_growing_puts_off_full_collections_and_leaves_the_collector_as_it_was():
+    before, meanwhile = gc.get_threshold(), []
+
+    def watch(stage, done, total):
+        if stage.startswith("Growing"):
+            meanwhile.append(gc.get_threshold()[2])
+            raise KeyboardInterrupt
+
+    grow()
+    assert gc.get_threshold() == before
+    with pytest.raises(KeyboardInterrupt):
+        grow(progress=watch)
+    assert meanwhile[0] > before[2] or not before[2]  # a collector by increments has no third
+    assert gc.get_threshold() == before
 
 
 def test_too_much_work_is_refused(monkeypatch):

@@ -14,6 +14,7 @@ from cutscore_server.analyses.oda.tables.layouts import Rows
 from cutscore_server.analyses.tree import notes, tables
 from cutscore_server.analyses.tree.options import Options
 from cutscore_server.analyses.tree.reading import Data, read_data
+from cutscore_server.memory import with_few_full_collections
 from cutscore_server.statistics.oda.work import TooLargeError
 from cutscore_server.statistics.support.stopping import checkpoint
 from cutscore_server.statistics.tree.growing import Descent, Grower, choose_least_d
@@ -120,6 +121,7 @@ def run(options: Options, call: Call) -> Outcome:
     return Outcome(found, options.echo(), rows)
 
 
+@with_few_full_collections()
 def _grow(data: Data, options: Options, rows: Rows, call: Call) -> Tree:
     """Finds the tree, and adds the rows of the family and of cross-validation."""
     forced = {k: data.find_attribute(name, "force_node") for k, name in options.force_node.items()}
