@@ -251,7 +251,7 @@ def test_what_stands_beside_and_below_a_sheets_table_plays_no_part(tmp_path):
 def test_names_under_a_row_of_labels_are_pointed_to(tmp_path):
     labels = ["Ability estimate", "Its standard error", "First item"]
     rows = [labels, [*SCORES, "q1"], *zip(*SCORES.values(), [0, 1, 1], strict=True)]
-    (tmp_path / "a.csv").write_text(as_csv(rows))
+    (tmp_path / "a.csv").write_text(as_csv(rows), newline="")
     items = {"items": [{"name": "q1", "b": 0}], "scaling": 1}
     for path in (tmp_path / "a.csv", save_workbook(tmp_path / "a.xlsx", Data=rows)):
         for options in ({}, {"theta": "Theta"}, items):
