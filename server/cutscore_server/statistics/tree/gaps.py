@@ -36,19 +36,24 @@ class Table(NamedTuple):
 
 @kernel
 def make_table(
-    rank: Ints, distinct: Floats, members: Members, weight: Floats, room: Room, flag: CancelFlag
+    rank: Ints,
+    distinct: Floats,
+    members: Members,
+    weight: Floats | None,
+    room: Room,
+    flag: CancelFlag,
 ) -> Table:
     """Of the members that have a `rank[row]` among the `distinct` values.
 
-    `weight[row]` is empty, or else the members are in order of class and weight. The table may be
-    part of the room.
+    With a `weight[row]`, the members are in order of class and weight. The table may be part of
+    the room.
     """
     found = add_by_rank(rank, len(distinct), members, room, flag)
     values, size = np.empty(found), room.running[: found + 1]
     for k in range(found):
         values[k] = distinct[room.rank[k]]
-    if len(weight) == 0:
-        none = TallyCells(np.empty(0, np.int64), np.empty(0, np.int64), weight, weight)
+    if weight is None:
+        none = TallyCells(np.empty(0, np.int64), np.empty(0, np.int64), values[:0], values[:0])
         return Table(values, size, size, none, size[-1, 0] + size[-1, 1] <= FEW_CASES)
     cells = _list_cells(rank, len(distinct), room.rank[:found], members, weight)
     mass = np.zeros((found + 1, 1, 2))

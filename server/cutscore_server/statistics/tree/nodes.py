@@ -15,6 +15,7 @@ from cutscore_server.statistics.oda.random_streams import Keys
 from cutscore_server.statistics.oda.tally import Cases, Tally
 from cutscore_server.statistics.oda.work import PIECE_STEPS, Tick, spans
 from cutscore_server.statistics.support.arrays import Flags, Floats, Ints
+from cutscore_server.statistics.support.compiled import frozen
 from cutscore_server.statistics.support.parallel import CORES, run_each, run_kernel
 from cutscore_server.statistics.support.sorting import sorted_rows
 from cutscore_server.statistics.support.stopping import checkpoint
@@ -98,9 +99,9 @@ class NodeCases:
 
     def __init__(self, attributes: Attributes, cases: Cases, rows: Ints, tick: Tick) -> None:
         self.attributes, self.cases, self.root = attributes, cases, Node()
-        self._tick, self._weight = tick, np.zeros(0)
+        self._tick = tick
+        self._weight = None if cases.weight is None else frozen(cases.weight)
         if cases.weight is not None:
-            self._weight = cases.weight.copy()  # as a read-only one would compile the kernels anew
             rows = rows.take(sorted_rows(*cases.take(rows).keys()).order)
         size = np.ones(len(rows)) if cases.count is None else cases.count.take(rows)
         actual = cases.stratum.take(rows).astype(np.int8)
@@ -134,7 +135,7 @@ class NodeCases:
     def make_table(self, node: Node, attribute: int) -> Table:
         """Of the cases that have the attribute. It lasts only until this object's next use."""
         members, attributes = self._members(node), self.attributes
-        steps = len(members.rows) * (STEPS_PER_WEIGHT if len(self._weight) else STEPS_PER_VALUE)
+        steps = len(members.rows) * (STEPS_PER_VALUE if self._weight is None else STEPS_PER_WEIGHT)
         self._tick(_STEPS_PER_CALL + steps)
         own = attributes.ranks[attribute], attributes.distinct[attribute]
         return run_kernel(steps, make_table, *own, members, self._weight, self._room)
@@ -144,7 +145,7 @@ class NodeCases:
         if not (self._latest and self._latest[:2] == (ref(node), attribute)):
             table = self.make_table(node, attribute)
             count = table.size[:, None].copy()
-            if len(self._weight):
+            if self._weight is not None:
                 tallied = Tally(table.values, count, table.mass[:, None], True, table.cells)
             else:
                 tallied = Tally(table.values, count, count)

@@ -82,7 +82,7 @@ def sift(
     sieve: Sieve,
     columns: Columns,
     members: Members,
-    weight: Floats,
+    weight: Floats | None,
     keys: Keys,
     room: Room,
     flag: CancelFlag,
@@ -98,7 +98,7 @@ def sift(
             return Finding(a, stability, 1.0, p, drawn, *no_rule), steps
         steps += len(surveys) + _STEPS_PER_BOUND
         cases, top = survey.first + survey.second, ceiling(survey, np.nan)
-        is_exact = len(weight) == 0 and cases <= gaps.FEW_CASES and top > _LEAST_DOUBTFUL_P
+        is_exact = weight is None and cases <= gaps.FEW_CASES and top > _LEAST_DOUBTFUL_P
         has_one_cut = survey.values == 2 or not survey.categorical
         if floor(survey) >= sieve.alpha:
             continue
@@ -107,7 +107,7 @@ def sift(
 
         distinct = columns.levels[a, : columns.values[a]]
         table = gaps.make_table(columns.ranks[a], distinct, members, weight, room, flag)
-        steps += len(members.rows) * (gaps.STEPS_PER_WEIGHT if len(weight) else STEPS_PER_VALUE)
+        steps += len(members.rows) * (STEPS_PER_VALUE if weight is None else gaps.STEPS_PER_WEIGHT)
         ends, classes = gaps.find_rule(table, survey.categorical)
         size = gaps.add_up(table.size, ends, classes)
         if len(ends) and min(size[0][0] + size[0][1], size[1][0] + size[1][1]) < sieve.min_leaf:
@@ -122,7 +122,7 @@ def sift(
         if is_exact:
             p, taken = quick_tests.find_exact_p(table, survey, flag)
             steps += taken
-        elif len(weight):
+        elif weight is not None:  # numba compiles none of this for a `weight` of None
             by_signs = survey.variance if survey.categorical else gaps.find_variance_by_signs(table)
             top = ceiling(survey, by_signs)
             drawn = Drawn(0 if quick_tests.can_draw(table, keys) else NOT_QUICK, 0, 0)

@@ -116,11 +116,13 @@ def fit(problem: Problem, tick: Tick = ignore_steps, *, count_ties: bool = True)
     floor = score - problem.tolerance
     room = space.classes if space.ordered else problem.values
     chosen = np.zeros((2, room), np.int64)
-    tie_steps = choose(blocks, bounds, problem.scoring, floor, chosen)
+    # There is usually one best rule. A first call is then spared the seconds to compile `choose`.
+    is_sole = not problem.branches and list_rules(bounds, floor, 2, chosen[None]) == 1
+    tie_steps = 0 if is_sole else choose(blocks, bounds, problem.scoring, floor, chosen)
     tick(steps + STEPS_PER_TIE_STEP * tie_steps)
     rule, optima, rivals = _rule(problem, cuts, chosen), 1, []
     most = max(MAX_TIES_LISTED, min(MAX_TIES_COUNTED, MAX_TIE_STEPS // room))
-    if count_ties and (tie_steps > 0 or space.ordered):
+    if count_ties and not is_sole and (tie_steps > 0 or space.ordered):
         if problem.objective.is_bounded:  # a rival must meet the bound as well as this rule does
             met = Confusion.of_rule(rule, problem.tally).correct_mass[:, problem.objective.bounded]
             bounds.base[len(met) :] = [-mass_needed(mass, 1.0) for mass in met.tolist()]
