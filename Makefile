@@ -3,13 +3,16 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 STATISTICS := $(shell find server/cutscore_server/statistics -name '*.py')
 
+# Tests and benchmarks start hundreds of processes, and each would compile the source anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint stubs bench docs
 
 demo: .venv/kernels
 	$(BIN)/cutscore demo
 
 test: .venv/kernels
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -12,6 +12,12 @@ for name in ("CUTSCORE_SERVER", "CUTSCORE_TOKEN", "CUTSCORE_TOKENS"):
     os.environ.pop(name, None)
 
 
+def pytest_collection_modifyitems(items):
+    """Slow files start first, so that no worker is left alone with one at the end."""
+    slow = {"test_package.py", "test_manual.py", "test_page.py", "test_error_rates.py"}
+    items.sort(key=lambda item: item.path.name not in slow and item.path.parent.name != "service")
+
+
 @pytest.fixture(scope="session")
 def server():
     """One server with default settings. No call to it may end in a fault."""
