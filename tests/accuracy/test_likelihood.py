@@ -4,9 +4,13 @@ import numpy as np
 import pytest
 from numpy.polynomial.legendre import leggauss
 from numpy.testing import assert_allclose
-from scipy.special import expit, ndtr
+from scipy.special import expit, log_expit, ndtr
 
+from cutscore_server.statistics.irt.distributions import Normal
+from cutscore_server.statistics.irt.items import DICHOTOMOUS, ItemBank
+from cutscore_server.statistics.irt.likelihood import LikelihoodGrid
 from cutscore_server.statistics.irt.quadrature import Roughness
+from cutscore_server.statistics.irt.responses import NOT_PRESENTED, Responses
 from tests.accuracy import twins
 from tests.accuracy.simulate import (
     MIXED,
@@ -54,6 +58,26 @@ def test_level_probabilities_are_within_1e_8(name, bounds, cuts):
     exact = [twins.posterior_integrals(items, row, edges) for row in answers]
     found = examinees(items, answers, cuts=cuts, bounds=bounds)
     assert_allclose(level_probabilities(found), exact, rtol=0, atol=1e-8)
+
+
+@pytest.mark.parametrize("length", [1, 50, 86, 87, 400])
+def test_heights_keep_their_digits_however_small_the_likelihood(length):
+    """A zero score's likelihood falls by exp(-15) an item, so 86 items just fit a product."""
+    ones, random = np.ones(length), np.random.default_rng(length)
+    bank = ItemBank(np.full(length, DICHOTOMOUS), 2.5 * ones, 0 * ones, ones, 0 * ones[:, None])
+    answers = random.random((6, length)) < np.c_[[0, 1, 0.1, 0.5, 0.9, 0.5]]
+    is_given = random.random(answers.shape) < np.c_[[1, 1, 1, 1, 0.5, 0]]
+    cells = np.where(is_given, 2 * np.arange(length) + answers, NOT_PRESENTED)
+    grid = LikelihoodGrid(bank, (-6, 6), np.array([0.3]), length)
+    prior = grid.expectation(Normal(0, 1), grid.level_indicators)
+    found = grid.heights(
+        Responses.from_wide(cells.T, length, 6), prior, np.empty((6, len(grid.nodes)))
+    )
+
+    right, wrong = (np.c_[(each & is_given).sum(axis=1)] for each in (answers, ~answers))
+    logs = right * log_expit(2.5 * grid.nodes) + wrong * log_expit(-2.5 * grid.nodes)
+    logs += prior.log_weights
+    assert_allclose(np.log(found), (logs - np.c_[logs.max(axis=1)]).clip(-300), rtol=0, atol=1e-10)
 
 
 def integral(function, curvature=0.0, edge_slope=0.0, smooth_radius=1e9):

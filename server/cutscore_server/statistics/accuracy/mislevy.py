@@ -204,8 +204,8 @@ class Mislevy(Method):
         by_level = Expectation(np.empty(0), grid.level_indicators * ratios[0])
         p = np.empty((levels, size))
 
-        def classify(rows: slice, _: Responses, log_likelihood: Floats) -> tuple[slice, Floats]:
-            shares = self._populations.reference.heights(log_likelihood)[0]
+        def classify(rows: slice, tile: Responses) -> tuple[slice, Floats]:
+            shares = self._populations.shares(tile)
             p[:, rows] = by_level.means(shares)
             return rows, shares
 
@@ -222,7 +222,8 @@ class Mislevy(Method):
         [(grid, by_level)], assigned = self._sweep, block.assigned[1]
         p = np.empty((len(groups), self.cut_sets[1].levels, len(weight)))
 
-        def fill(rows: slice, _: Responses, log_likelihood: Floats) -> None:
+        def fill(rows: slice, tile: Responses) -> None:
+            log_likelihood = grid.log_likelihood(tile)
             for own, group in zip(p, groups, strict=True):
                 own[:, rows] = by_level.of(log_likelihood, group[rows])
 

@@ -92,7 +92,8 @@ class Posteriors:
             assert examinees.responses is not None
             weight = filled(examinees.weights({}), 0.0) * (examinees.responses.answered > 0)
             by_tile = grid.map_tiles(
-                lambda rows, _, each: np.log(marginal.of(each)) @ weight[rows], examinees.responses
+                lambda rows, tile: np.log(marginal.of(grid.log_likelihood(tile))) @ weight[rows],
+                examinees.responses,
             )
             return np.asarray(sum(by_tile))
 
@@ -124,7 +125,8 @@ class Posteriors:
         blanks = examinees.blanks if is_scored and len(self._scorers) == 1 else None
         with_zeros = None if blanks is None else np.empty((2, size))
 
-        def fill(index: int, rows: slice, tile: Responses, log_likelihood: Floats) -> None:
+        def fill(index: int, rows: slice, tile: Responses) -> None:
+            log_likelihood = self.grids[index].log_likelihood(tile)
             for key, by_grid in self._requests.items():
                 means[key][index][:, rows] = by_grid[index].of(log_likelihood)
             if index or not is_scored:

@@ -42,6 +42,10 @@ _TILE_VALUES = 1 << 19  # with fewer, threads wait on each other for the interpr
 EXAMINEES_IN_CACHE = 16
 # Bundling pays where an examinee answers this share of the items, and its table stays small.
 _SHARE_TO_BUNDLE, _MOST_CELLS_TO_BUNDLE = 0.25, 2000
+# Two shares of exp(-300) multiply without going subnormal, which is very slow.
+_LEAST_LOG_HEIGHT = -300.0
+# A product that starts this high can fall by exp(-1300) and still have all its digits.
+_FIRST_FACTOR, _LEAST_LOG_PRODUCT = 2.0**1000, -1300.0
 
 
 @dataclass(frozen=True)
@@ -132,11 +136,25 @@ class LikelihoodGrid:
         self.bytes = 32 * len(self.nodes) * (len(self._bundles.ways) if self._bundles else cells)
 
     @lazy
+    def _log_p_by_cell(self) -> Floats:
+        return self._log_p_at(self.nodes)
+
+    @lazy
     def _log_p(self) -> Floats:
-        by_cell = in_strips(self._log_p_at(self.nodes))
+        by_cell = in_strips(self._log_p_by_cell)
         if not self._bundles:
             return by_cell
         return in_strips(sums_over_answers(self._bundles.ways, by_cell, len(self.nodes)))
+
+    @lazy
+    def _p(self) -> Floats | None:
+        """exp(`_log_p`), or None if some responses' product could underflow."""
+        if not self._bundles:
+            return None
+        least = np.minimum.reduceat(self._log_p_by_cell, self.bank.first_cell[:-1]).sum(axis=0)
+        if least.min() < _LEAST_LOG_PRODUCT:
+            return None
+        return np.exp(self._log_p, out=aligned(*self._log_p.shape))
 
     @lazy
     def level_indicators(self) -> Floats:
@@ -154,24 +172,33 @@ class LikelihoodGrid:
         answers = self._bundles.join(responses) if self._bundles else responses
         return sums_over_answers(answers, self._log_p, len(self.nodes))
 
+    def heights(self, responses: Responses, prior: Expectation, out: Floats) -> Floats:
+        """`Expectation.heights` under the first prior, into `out` [examinees, nodes].
+
+        On a test of ordinary length L is taken as a product, which spares an exp at every node.
+        """
+        if self._p is None or self._bundles is None:
+            return prior.heights(self.log_likelihood(responses), None, out)[0]
+        ways = self._bundles.join(responses)
+        _over_answers(frozen(ways.starts), frozen(ways.cells), self._p, True, out)
+        _over_the_largest(out, np.exp(prior.log_weights[0]))
+        return out
+
     def map_tiles(
-        self, work: Callable[[slice, Responses, Floats], Done], responses: Responses
+        self, work: Callable[[slice, Responses], Done], responses: Responses
     ) -> Iterator[Done]:
-        """`work` of a few examinees at a time: of their rows, their responses and their log L.
+        """`work` of a few examinees at a time: of their rows and their responses.
 
         The tiles are spread over the cores, unless whole blocks already are.
         """
         size = max(_TILE_VALUES // len(self.nodes), 1)
 
         def of_tile(start: int) -> Done:
-            tile = responses.rows(start, start + size)
-            return work(slice(start, start + size), tile, self.log_likelihood(tile))
+            return work(slice(start, start + size), responses.rows(start, start + size))
 
         return ordered_map(of_tile, range(0, len(responses), size))
 
-    def run_tiles(
-        self, work: Callable[[slice, Responses, Floats], object], responses: Responses
-    ) -> None:
+    def run_tiles(self, work: Callable[[slice, Responses], object], responses: Responses) -> None:
         """`map_tiles`, for work that fills in arrays."""
         deque(self.map_tiles(work, responses), maxlen=0)
 
@@ -197,8 +224,8 @@ class Tilted:
         """[examinees, nodes], under the reference, up to a factor for each examinee."""
         shares = aligned(len(responses), len(self.grid.nodes))
 
-        def fill(rows: slice, _: Responses, log_likelihood: Floats) -> None:
-            self.reference.heights(log_likelihood, None, shares[rows])
+        def fill(rows: slice, tile: Responses) -> None:
+            self.grid.heights(tile, self.reference, shares[rows])
 
         self.grid.run_tiles(fill, responses)
         return shares
@@ -226,22 +253,31 @@ def in_strips(by_cell: Floats) -> Floats:
 def sums_over_answers(responses: Responses, strips: Floats, nodes: int) -> Floats:
     """[examinees, nodes]: the sum of a table's rows over each examinee's cells. See `in_strips`."""
     out = aligned(len(responses), nodes)
-    _sums_over_answers(frozen(responses.starts), frozen(responses.cells), strips, out)
+    _over_answers(frozen(responses.starts), frozen(responses.cells), strips, False, out)
     return out
 
 
 @kernel
-def _sums_over_answers(starts: Ints, cells: CellNumbers, strips: Floats, out: Floats) -> None:
-    """out[i, q] = sum of table[cell, q] over i's cells. A strip's sums are the vectors a to d."""
+def _over_answers(
+    starts: Ints, cells: CellNumbers, strips: Floats, multiply: bool, out: Floats
+) -> None:
+    """out[i, q] = the sum of table[cell, q] over i's cells, or their product x _FIRST_FACTOR.
+
+    A strip's running values are the vectors a to d.
+    """
     width = out.shape[1]
     for strip in range(len(strips)):
         table = strips[strip]
         for i in range(len(out)):
-            a = b = c = d = splat(0.0)
+            a = b = c = d = splat(_FIRST_FACTOR if multiply else 0.0)
             for answer in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
                 at = np.int64(cells[answer]) * STRIP
-                a, b = a + load(table, at), b + load(table, at + LANES)
-                c, d = c + load(table, at + 2 * LANES), d + load(table, at + 3 * LANES)
+                e, f = load(table, at), load(table, at + LANES)
+                g, h = load(table, at + 2 * LANES), load(table, at + 3 * LANES)
+                if multiply:
+                    a, b, c, d = a * e, b * f, c * g, d * h
+                else:
+                    a, b, c, d = a + e, b + f, c + g, d + h
             at = i * width + min(strip * STRIP, width - STRIP)
             store(out, at, a)
             store(out, at + LANES, b)
@@ -266,10 +302,23 @@ def _heights(
             tops[i] = largest(highest)
         for i in range(first, stop):
             for at in range(i * width, (i + 1) * width, LANES):
-                # Two shares of exp(-300) multiply without going subnormal, which is very slow.
-                store(out, at, larger(load(out, at) - splat(tops[i]), splat(-300.0)))
+                store(out, at, larger(load(out, at) - splat(tops[i]), splat(_LEAST_LOG_HEIGHT)))
         for place in range(np.uint64(first * width), np.uint64(stop * width)):
             flat[place] = exp_of_negative(flat[place])
+
+
+@finite_kernel
+def _over_the_largest(products: Floats, weights: Floats) -> None:
+    """With v = products[i] x weights, both [nodes], sets products[i] to v / max v."""
+    width, least = len(weights), math.exp(_LEAST_LOG_HEIGHT)
+    for start in range(0, products.size, width):
+        highest = splat(0.0)
+        for q in range(0, width, LANES):
+            highest = larger(highest, load(products, start + q) * load(weights, q))
+        top = largest(highest)
+        for q in range(0, width, LANES):
+            value = larger(load(products, start + q) * load(weights, q), splat(top * least))
+            store(products, start + q, value * splat(1 / top))
 
 
 @finite_kernel

@@ -5,11 +5,12 @@ import math
 import numpy as np
 from numpy.polynomial import Chebyshev
 
+from cutscore_server.statistics.support.arrays import Floats
 from cutscore_server.statistics.support.compiled import inlined
 
 # ln 2 in two parts. The first ends in zero bits, so its product with a whole number is exact.
 _LOG2_HIGH, _LOG2_LOW = 0.6931471803691238, 1.9082149292705877e-10
-_EXP_TERMS = np.array([1 / math.factorial(power) for power in range(12, -1, -1)])
+_EXP_TERMS = np.array([1 / math.factorial(power) for power in range(12, 0, -1)])  # of (exp - 1) / r
 
 # The tail stops at z = 24. It is then 1e-127, whose square is not yet subnormal: arithmetic on
 # those is very slow.
@@ -26,7 +27,18 @@ _TAIL_FIT = Chebyshev.interpolate(
     np.vectorize(_tail_ratio), 19, [_TAIL_SCALE / (_TAIL_SCALE + _TAIL_END), 1]
 )
 _TAIL_OFFSET, _TAIL_SLOPE = map(float, _TAIL_FIT.mapparms())
-_TAIL_TERMS = np.polynomial.chebyshev.cheb2poly(_TAIL_FIT.coef)[::-1].copy()
+_TAIL_TERMS = np.polynomial.chebyshev.cheb2poly(_TAIL_FIT.coef)[::-1].astype(np.float64)
+
+
+@inlined
+def _polynomial(terms: Floats, x: float) -> float:
+    """Of an even number of terms, highest power first. Horner's rule runs on the odd and the even
+    powers apart, so that the processor can work on both at once.
+    """
+    odd, even = terms[0], terms[1]
+    for index in range(2, len(terms), 2):
+        odd, even = odd * (x * x) + terms[index], even * (x * x) + terms[index + 1]
+    return float(odd * x + even)
 
 
 @inlined
@@ -40,9 +52,7 @@ def exp_of_negative(x: float) -> float:
     x = x if x > -700.0 else -700.0
     twos = np.rint(x * (1 / math.log(2)))
     rest = (x - twos * _LOG2_HIGH) - twos * _LOG2_LOW
-    series = 0.0
-    for index in range(len(_EXP_TERMS)):
-        series = series * rest + _EXP_TERMS[index]
+    series = 1 + rest * _polynomial(_EXP_TERMS, rest)
     return float(series * np.int64((np.int32(twos) + 1023) << 52).view(np.float64))
 
 
@@ -55,7 +65,4 @@ def normal_tail(z: float) -> float:
     """
     z = z if z < _TAIL_END else _TAIL_END
     x = _TAIL_OFFSET + _TAIL_SLOPE * _TAIL_SCALE / (_TAIL_SCALE + z)
-    ratio = 0.0
-    for index in range(len(_TAIL_TERMS)):
-        ratio = ratio * x + _TAIL_TERMS[index]
-    return ratio * exp_of_negative(-0.5 * z * z)
+    return _polynomial(_TAIL_TERMS, x) * exp_of_negative(-0.5 * z * z)
