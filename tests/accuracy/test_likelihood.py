@@ -60,23 +60,26 @@ def test_level_probabilities_are_within_1e_8(name, bounds, cuts):
     assert_allclose(level_probabilities(found), exact, rtol=0, atol=1e-8)
 
 
-@pytest.mark.parametrize("length", [1, 50, 86, 87, 400])
-def test_heights_keep_their_digits_however_small_the_likelihood(length):
+@pytest.mark.parametrize(
+    ("slope", "b"),
+    [*((2.5, [0] * count) for count in (1, 50, 86, 87, 400)), (45, [-5.5, 5.5, 5.5])],
+)
+def test_heights_keep_their_digits_however_small_the_likelihood(slope, b):
     """A zero score's likelihood falls by exp(-15) an item, so 86 items just fit a product."""
+    length, b = len(b), np.c_[b].astype(float)
     ones, random = np.ones(length), np.random.default_rng(length)
-    bank = ItemBank(np.full(length, DICHOTOMOUS), 2.5 * ones, 0 * ones, ones, 0 * ones[:, None])
-    answers = random.random((6, length)) < np.c_[[0, 1, 0.1, 0.5, 0.9, 0.5]]
+    bank = ItemBank(np.full(length, DICHOTOMOUS), slope * ones, 0 * ones, ones, b)
+    answers = random.random((6, length)) < np.c_[[0, 1, 1, 0.5, 0.9, 0.5]]
+    answers[2, 0] = False
     is_given = random.random(answers.shape) < np.c_[[1, 1, 1, 1, 0.5, 0]]
     cells = np.where(is_given, 2 * np.arange(length) + answers, NOT_PRESENTED)
     grid = LikelihoodGrid(bank, (-6, 6), np.array([0.3]), length)
     prior = grid.expectation(Normal(0, 1), grid.level_indicators)
-    found = grid.heights(
-        Responses.from_wide(cells.T, length, 6), prior, np.empty((6, len(grid.nodes)))
-    )
 
-    right, wrong = (np.c_[(each & is_given).sum(axis=1)] for each in (answers, ~answers))
-    logs = right * log_expit(2.5 * grid.nodes) + wrong * log_expit(-2.5 * grid.nodes)
+    logits = slope * (grid.nodes - b)
+    logs = (answers & is_given) @ log_expit(logits) + (~answers & is_given) @ log_expit(-logits)
     logs += prior.log_weights
+    found = grid.heights(Responses.from_wide(cells.T, length, 6), prior, np.empty_like(logs))
     assert_allclose(np.log(found), (logs - np.c_[logs.max(axis=1)]).clip(-300), rtol=0, atol=1e-10)
 
 

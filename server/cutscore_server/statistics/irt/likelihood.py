@@ -46,6 +46,7 @@ _SHARE_TO_BUNDLE, _MOST_CELLS_TO_BUNDLE = 0.25, 2000
 _LEAST_LOG_HEIGHT = -300.0
 # A product that starts this high can fall by exp(-1300) and still have all its digits.
 _FIRST_FACTOR, _LEAST_LOG_PRODUCT = 2.0**1000, -1300.0
+_LEAST_LOG_FACTOR = -700.0  # near the smallest double
 
 
 @dataclass(frozen=True)
@@ -152,7 +153,7 @@ class LikelihoodGrid:
         if not self._bundles:
             return None
         least = np.minimum.reduceat(self._log_p_by_cell, self.bank.first_cell[:-1]).sum(axis=0)
-        if least.min() < _LEAST_LOG_PRODUCT:
+        if least.min() < _LEAST_LOG_PRODUCT or self._log_p.min() < _LEAST_LOG_FACTOR:
             return None
         return np.exp(self._log_p, out=aligned(*self._log_p.shape))
 
