@@ -31,7 +31,7 @@ from cutscore_server.statistics.tree.gaps import CLOSE, Table, count_cases
 from cutscore_server.statistics.tree.survey import Survey
 
 # A few permutations decide a test only if the chance that they mislead is below this.
-RISK = 1e-7
+_RISK = 1e-7
 STEPS_PER_DRAWN_CASE = 3.0
 # Up to these, a test is short, and no iterations are spared for its length.
 _MOST_ITERATIONS, _MOST_DRAWN_CASES = 10_000, 5000
@@ -91,7 +91,7 @@ def find_exact_p(table: Table, survey: Survey, flag: CancelFlag) -> tuple[float,
 
 
 class Drawn(NamedTuple):
-    """A weighted test so far: its draws, and how many of each kind reached the distance."""
+    """A test so far: its draws, and how many of each kind reached the distance."""
 
     draws: int
     shuffles: int
@@ -125,7 +125,7 @@ def is_sure(drawn: Drawn, level: float) -> bool:
     surprise = 0.0
     for count, chance in ((reached, level), (draws - reached, 1 - level)):
         surprise += count * math.log(count / draws / chance) if count else 0.0
-    return level > 0 and surprise > -math.log(RISK)
+    return level > 0 and surprise > -math.log(_RISK)
 
 
 @kernel

@@ -9,15 +9,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from cutscore_server.statistics.oda.inference.exact import SMALLEST_P, exact_p, exact_steps
 from cutscore_server.statistics.oda.inference.multiplier import needs_multipliers, perturb_optima
 from cutscore_server.statistics.oda.inference.permutation import (
     MonteCarlo,
     NullDistribution,
     Stopping,
-    confidence,
     monte_carlo,
     permute_optima,
 )
@@ -28,7 +25,6 @@ from cutscore_server.statistics.support.parallel import run_kernel
 from cutscore_server.statistics.tree.gaps import Table
 from cutscore_server.statistics.tree.procedure import Procedure
 from cutscore_server.statistics.tree.quick_tests import (
-    RISK,
     STEPS_PER_DRAWN_CASE,
     Drawn,
     draw_until_sure,
@@ -119,9 +115,9 @@ class Significance:
         nulls, draws = self._nulls(), _FIRST_DRAWS
         whole = min(self._iterations(nulls), self._exact_steps / sum(null.steps for null in nulls))
         while 4 * draws < whole:
-            below = float(confidence(self._draw(nulls, draws).counted, np.float64(draws), level))
-            if min(below, 1 - below) < RISK:
-                return below > RISK
+            test = self._draw(nulls, draws)
+            if is_sure(Drawn(draws, int(test.reached[0]), int(test.reached[-1])), level):
+                return is_below(test.p_value, level)
             draws *= 4
         return None
 
