@@ -16,6 +16,7 @@ from cutscore_server.statistics.support.compiled import kernel
 Keys: TypeAlias = NDArray[np.uint64]
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_BITS_OF_ONE = np.float64(1).view(np.uint64)
 
 _LOG_FACTORIALS = np.array([math.lgamma(k + 1) for k in range(4096)])
 _HALF_LOG_TWO_PI = math.log(2 * math.pi) / 2
@@ -39,8 +40,13 @@ def scramble(bits: Any) -> Any:
 
 @kernel
 def uniform(key: np.uint64, place: int) -> float:
-    """The number at a place in a stream: the top 53 bits of scramble(key + GOLDEN x place)."""
-    return float(np.int64(scramble(key + GOLDEN * np.uint64(place)) >> np.uint64(11)) * 2.0**-53)
+    """The number at a place in a stream: the top 52 bits of scramble(key + GOLDEN x place).
+
+    They are written into a double between 1 and 2. Few processors can convert a vector of 64-bit
+    integers.
+    """
+    bits = scramble(key + GOLDEN * np.uint64(place)) >> np.uint64(12)
+    return float(np.uint64(bits | _BITS_OF_ONE).view(np.float64) - 1)
 
 
 @kernel

@@ -27,6 +27,8 @@ UNDECIDED = -1
 KINDS = IN_BAG, OUT_OF_BAG, ON_DATA, TRAINED_IN_BAG = 0, 1, 2, 3
 
 _DRAWN_TOGETHER = 512
+# By the times that a case was drawn. A comparison would become a branch that is hard to predict.
+_IS_LEFT_OUT = (np.arange(256) == 0).astype(np.float64)
 
 
 class CutSample(NamedTuple):
@@ -83,13 +85,13 @@ def refit_cuts(sample: CutSample, keys: Keys, masses: Floats, flag: CancelFlag) 
                     return found
                 together = min(_DRAWN_TOGETHER, first + size - start)
                 for i in range(together):
-                    picks[i] = first + int(uniform(keys[d], start + i) * size)
+                    picks[i] = first + np.int32(uniform(keys[d], start + i) * size)
                 for i in range(together):
                     times[picks[i]] += 1
             inside, outside, ahead = 0.0, 0.0, np.uint64(c + 1)
             for case in range(np.uint64(first), np.uint64(first + size)):
                 inside += times[case] * sample.weight[case]
-                outside += (times[case] == 0) * sample.weight[case]
+                outside += _IS_LEFT_OUT[times[case]] * sample.weight[case]
                 running[0, case + ahead], running[1, case + ahead] = inside, outside
         lower, cut = _find_cut(sample, running[0])
         if lower == UNDECIDED:
