@@ -1,5 +1,6 @@
 """Turns a result's tables into a report's: reads their rows, and writes their numbers."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -35,11 +36,14 @@ def tabulate(
 
 
 def format_number(value: float | None, digits: int = 3) -> str:
-    return "-" if value is None else f"{value:z,.{digits}f}"
+    """A half rounds away from 0, even if rounding error has left it a hair short."""
+    if value is None:
+        return "-"
+    return f"{value + math.copysign(1e-7, value) / 10**digits:z,.{digits}f}"
 
 
 def format_count(value: float | None) -> str:
-    return "-" if value is None else f"{value:z,.0f}"
+    return format_number(value, 0)
 
 
 def format_tick(value: float) -> str:

@@ -28,7 +28,7 @@ def format_given(value: float | None) -> str:
 
 
 def format_share(share: float | None) -> str:
-    return "-" if share is None else f"{share:z.1%}"
+    return "-" if share is None else f"{format_number(100 * share, 1)}%"
 
 
 def _numbers(*names: str, digits: int = 3) -> Columns:

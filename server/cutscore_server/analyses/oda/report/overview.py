@@ -62,7 +62,9 @@ def _describe(model: Model) -> Iterator[tuple[str, dict[str, str], str]]:
         predicted = {row["category"]: row["predicted"] for row in rows}
         for category, name in predicted.items():
             own = (row for row in rows if row["category"] == category)
-            cells = {row["class"]: f"{row['n']:,} ({row['percent']:.1f}%)" for row in own}
+            cells = {
+                row["class"]: f"{row['n']:,} ({format_number(row['percent'], 1)}%)" for row in own
+            }
             yield category, cells, name or "-"
         if others := model.summary["n"] - sum(row["n"] for row in rows):
             yield f"others ({others:,} cases)", {}, ""

@@ -113,8 +113,8 @@ def _sensitivity(model: Model) -> Table:
     for row, own in zip(classes, cells, strict=True):
         size = row["actual"]
         shares = (
-            f"{cell['count']}/{size} {100 * cell['count'] / size:5.1f}%" if size else "-"
-            for cell in own
+            f"{count}/{size} {format_tenths(100 * count / size):>5}%" if size else "-"
+            for count in (cell["count"] for cell in own)
         )
         rows.append([row["class"], *shares])
     header = ["Actual", *_titles(cells[0])]

@@ -72,7 +72,7 @@ def format_tenths(value: float | None) -> str:
 
 
 def format_percent(value: float | None) -> str:
-    return "-" if value is None else f"{value:z.2f}%"
+    return "-" if value is None else f"{format_number(value, 2)}%"
 
 
 def format_p(p: float | None) -> str:
