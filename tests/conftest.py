@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -7,6 +8,7 @@ from tests.servers import running_server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+gc.set_threshold(50_000)  # the tests and numba keep many objects, which are slow to search
 
 for name in ("CUTSCORE_SERVER", "CUTSCORE_TOKEN", "CUTSCORE_TOKENS"):
     os.environ.pop(name, None)
