@@ -1,14 +1,14 @@
-import gc
 import os
 
 import pytest
 from hypothesis import settings
 
+from cutscore_server.startup import collect_garbage_rarely
 from tests.servers import running_server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
-gc.set_threshold(50_000)  # the tests and numba keep many objects, which are slow to search
+collect_garbage_rarely()  # the tests and numba keep many objects, which are slow to search
 
 for name in ("CUTSCORE_SERVER", "CUTSCORE_TOKEN", "CUTSCORE_TOKENS"):
     os.environ.pop(name, None)

@@ -137,12 +137,8 @@ class LikelihoodGrid:
         self.bytes = 32 * len(self.nodes) * (len(self._bundles.ways) if self._bundles else cells)
 
     @lazy
-    def _log_p_by_cell(self) -> Floats:
-        return self._log_p_at(self.nodes)
-
-    @lazy
     def _log_p(self) -> Floats:
-        by_cell = in_strips(self._log_p_by_cell)
+        by_cell = in_strips(self._log_p_at(self.nodes))
         if not self._bundles:
             return by_cell
         return in_strips(sums_over_answers(self._bundles.ways, by_cell, len(self.nodes)))
@@ -152,8 +148,9 @@ class LikelihoodGrid:
         """exp(`_log_p`), or None if some responses' product could underflow."""
         if not self._bundles:
             return None
-        least = np.minimum.reduceat(self._log_p_by_cell, self.bank.first_cell[:-1]).sum(axis=0)
-        if least.min() < _LEAST_LOG_PRODUCT or self._log_p.min() < _LEAST_LOG_FACTOR:
+        # [strips, bundles, STRIP]: the least likely way to answer each bundle.
+        least = np.minimum.reduceat(self._log_p, np.unique(self._bundles.first_way), axis=1)
+        if least.sum(axis=1).min() < _LEAST_LOG_PRODUCT or least.min() < _LEAST_LOG_FACTOR:
             return None
         return np.exp(self._log_p, out=aligned(*self._log_p.shape))
 

@@ -32,8 +32,9 @@ _TAIL_TERMS = np.polynomial.chebyshev.cheb2poly(_TAIL_FIT.coef)[::-1].astype(np.
 
 @inlined
 def _polynomial(terms: Floats, x: float) -> float:
-    """Of an even number of terms, highest power first. Horner's rule runs on the odd and the even
-    powers apart, so that the processor can work on both at once.
+    """The polynomial at x. `terms` are an even number of coefficients, highest power first.
+
+    Horner's rule runs on the odd and the even powers apart, so the processor works on both at once.
     """
     odd, even = terms[0], terms[1]
     for index in range(2, len(terms), 2):

@@ -63,7 +63,7 @@ def _describe(model: Model) -> Iterator[tuple[str, dict[str, str], str]]:
         for category, name in predicted.items():
             own = (row for row in rows if row["category"] == category)
             cells = {
-                row["class"]: f"{row['n']:,} ({format_number(row['percent'], 1)}%)" for row in own
+                row["class"]: f"{row['n']:,} ({format_tenths(row['percent'])}%)" for row in own
             }
             yield category, cells, name or "-"
         if others := model.summary["n"] - sum(row["n"] for row in rows):
