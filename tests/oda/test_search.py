@@ -151,7 +151,7 @@ def test_leave_one_out_equals_refitting_every_fold(seed, monkeypatch):
 def test_leave_one_out_in_many_groups_equals_searching_every_fold(seed, monkeypatch):
     """A weak effect leaves a host of rules tied at chance, each with its cuts in the tails."""
     draw, classes = np.random.default_rng(seed), 2 + (seed > 5) + (seed > 9)
-    groups, step = (300 if seed < 5 else 150, 1) if seed < 8 else (30, 0.4)
+    groups, step = (300, 1) if seed < 8 else (30, 0.4)
     places = np.arange(groups * classes * 8)
     actual, group = places % classes, places // classes % groups
     values = (draw.normal(actual * [0.3, 2.5][seed % 2]) / step).round()
