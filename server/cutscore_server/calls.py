@@ -1,6 +1,6 @@
 """Runs one analysis from spec to report. Both gRPC and embedded calls come through here."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,15 +9,13 @@ import pyarrow as pa
 
 from cutscore_api import __version__
 from cutscore_api.errors import CutscoreError
-from cutscore_api.limits import Limits
-from cutscore_api.options import ANALYSES, Analysis
+from cutscore_api.options import Analysis
 from cutscore_api.progress import COMPILING, Progress
 from cutscore_api.streams import batches_of
 from cutscore_api.v1.common_pb2 import Summary
 from cutscore_formats.options import FILE_LABELS
 from cutscore_server.analyses import programme
 from cutscore_server.analyses.call import Call
-from cutscore_server.data.sources import Source
 from cutscore_server.registry import IMPLEMENTATIONS
 from cutscore_server.reports import text
 from cutscore_server.reports.wording import with_labels
@@ -77,18 +75,3 @@ def _origin(call: Call) -> str:
     """The files that the tables came from, such as "Data: scores.csv. Items: items.csv."."""
     sources = sorted(call.tables.values(), key=lambda source: source.name != "data")
     return " ".join(f"{s.name.capitalize()}: {s.origin}." for s in sources if s.origin)
-
-
-def warm_up(should_stop: Callable[[], bool]) -> None:
-    """Compiles or loads every kernel."""
-    for analysis in ANALYSES.values():
-        for options, inputs in IMPLEMENTATIONS[analysis.name].warm_up():
-            if should_stop():
-                return
-            call = Call(Limits())
-            call.tables = {
-                name: Source(name, batches_of(table), call.limits, call.progress)
-                for name, table in inputs.items()
-            }
-            with call.resources:
-                answer(analysis, analysis.spec(options), call)

@@ -17,6 +17,12 @@ class Example:
     data: pa.Table
     options: dict[str, Any]
 
+    def as_call(self) -> tuple[dict[str, Any], dict[str, pa.Table]]:
+        """The options that are not tables, and every table."""
+        given = {"data": self.data, **self.options}
+        tables = {name: value for name, value in given.items() if isinstance(value, pa.Table)}
+        return {name: value for name, value in given.items() if name not in tables}, tables
+
 
 def _cases(counts: list[list[int]], **values: list[int]) -> pa.Table:
     """A row for each case of a two-way table. `values` names its rows, then its columns."""

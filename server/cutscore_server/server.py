@@ -7,7 +7,7 @@ from prometheus_client import start_http_server
 
 from cutscore_api import __version__
 from cutscore_api.errors import CutscoreError
-from cutscore_server import calls
+from cutscore_server import warm_up
 from cutscore_server.log import log, log_fault
 from cutscore_server.rpc.server import GrpcServer
 from cutscore_server.service.service import GRACE_SECONDS, Service
@@ -22,6 +22,7 @@ class Server:
         self._service = Service(settings)
         self._grpc = GrpcServer(self._service)
         self._gateway = None
+        self.memory_limit = self._service.memory.limit
         # Where it listens, by what listens there.
         self.addresses = {"gRPC": address(settings.host, self._grpc.port)}
         if settings.http:
@@ -35,7 +36,7 @@ class Server:
 
     def warm_up(self, stopping: threading.Event) -> None:
         try:
-            calls.warm_up(stopping.is_set)
+            warm_up.warm_up(stopping.is_set, self.memory_limit)
         except Exception as fault:
             log_fault(None, fault)
             raise CutscoreError("INTERNAL", f"The server could not start: {fault!r}.") from None

@@ -16,10 +16,11 @@ from cutscore_api.limits import Limits
 from cutscore_api.options import ANALYSES
 from cutscore_server.analyses.call import Call
 from cutscore_server.analyses.oda import budget, design
-from cutscore_server.calls import answer, warm_up
+from cutscore_server.calls import answer
 from cutscore_server.data.sources import Source
 from cutscore_server.statistics.oda import tally
 from cutscore_server.statistics.oda.search import best_rule as search
+from cutscore_server.warm_up import warm_up
 from tests.support import row
 
 GOOD = {"x": [1, 2, 3, 4], "y": ["a", "a", "b", "b"]}

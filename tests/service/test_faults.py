@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -72,8 +73,39 @@ def test_a_kernel_cache_that_cannot_be_written_stops_nothing(tmp_path):
     assert not list(tmp_path.rglob("*.nb*"))
 
 
+def test_of_two_processes_that_need_a_kernel_one_compiles_it(tmp_path):
+    slow = KERNELS.replace("compiled.append(1)", "compiled.append(__import__('time').sleep(1))")
+    (program := tmp_path / "kernels.py").write_text(slow)
+    with ThreadPoolExecutor() as pool:
+        assert sorted(pool.map(python, [program, program])) == ["42 False", "42 True"]
+
+
+AHEAD = """
+import multiprocessing, numba, pyarrow as pa, cutscore
+from cutscore_server import warm_up
+from cutscore_server.statistics.support.compiled import when_compiling
+
+options, data = {"cuts": 0, "method": "rudner"}, pa.table({"theta": [-1, 0.5], "se": [0.3, 0.4]})
+examples = {"oda": [], "accuracy": [(options, {"data": data})]}
+warm_up.CORES, compiled = 2, []
+for memory, missing in ((1 << 30, True), (1 << 40, False), (1 << 40, True)):
+    with warm_up.compiling_ahead(examples, memory):
+        if missing:
+            numba.njit(lambda: 1)()
+        print(len([helper.join() for helper in multiprocessing.active_children()]))
+with when_compiling(lambda: compiled.append(1)):
+    cutscore.classification_accuracy(data, **options)
+print(len(compiled))
+"""
+
+
+def test_another_process_compiles_ahead_if_a_kernel_is_missing_and_there_is_room(tmp_path):
+    helpers_and_compiled = python("-c", AHEAD, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)})
+    assert helpers_and_compiled.split() == ["0", "0", "1", "0"]
+
+
 def test_a_server_that_cannot_warm_up_logs_the_cause():
-    broken = "from cutscore_server import calls; calls.warm_up = lambda _: bytes(-1)"
+    broken = "from cutscore_server import warm_up; warm_up.warm_up = lambda *_: bytes(-1)"
     start = (sys.executable, "-c", f"{broken}; from cutscore._cli.main import main; main()")
     with running_server("--no-http", command=start, warm=False) as server:
         assert server.process.wait(60) == 1

@@ -58,8 +58,8 @@ def test_warming_up_leaves_no_kernel_to_compile():
     check = """
 import gc
 from numba.core.dispatcher import Dispatcher
-from cutscore_server import calls
-calls.warm_up(lambda: False)
+from cutscore_server.warm_up import warm_up
+warm_up(lambda: False)
 kernels = [k for k in gc.get_objects() if isinstance(k, Dispatcher)]
 warm = [len(k.signatures) for k in kernels]
 from contextlib import suppress

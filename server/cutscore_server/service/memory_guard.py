@@ -33,7 +33,7 @@ def _default_limit() -> int:
 
 class MemoryGuard:
     def __init__(self, limit: int | None, running: set[ServedCall]) -> None:
-        self._limit = limit or _default_limit()
+        self.limit = limit or _default_limit()
         self._running = running
         self._process = psutil.Process()
         self._at_rest = self._measure()
@@ -44,7 +44,7 @@ class MemoryGuard:
         """Stops a call whose need has grown past what the others leave."""
         if call.need < _SMALL_BYTES:
             return
-        room = self._limit - self._at_rest
+        room = self.limit - self._at_rest
         if sum(each.need for each in self._running.copy() if not each.error) > room:
             self._stop(call, fits_alone=call.need <= room)
 
@@ -70,15 +70,15 @@ class MemoryGuard:
         cause = max(large, key=lambda c: c.need) if large else min(old, key=lambda c: c.started)
         if cause.error:
             self._spare_others_until = now + _QUIET_SECONDS
-        elif now > self._spare_others_until and self._measure() > self._limit:
+        elif now > self._spare_others_until and self._measure() > self.limit:
             give_back()
-            if self._measure() > self._limit:
+            if self._measure() > self.limit:
                 self._stop(cause, fits_alone=len(large or old) > 1)
                 self._spare_others_until = now + _QUIET_SECONDS
 
     def _stop(self, call: ServedCall, fits_alone: bool) -> None:
         reason = "MAX_MEMORY_BYTES"
-        limit = f"the server's limit on memory, CUTSCORE_{reason}, of {self._limit:,}"
+        limit = f"the server's limit on memory, CUTSCORE_{reason}, of {self.limit:,}"
         call.stop(
             UnavailableError(reason, f"With other calls, this would pass {limit}. Try again.")
             if fits_alone

@@ -18,7 +18,9 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 
 def _compiler(**options: Any) -> Callable[[Function], Function]:
     def compile_lazily(function: Function) -> Function:
-        dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+        # No kernel is called from C, so none needs the wrapper that would allow it.
+        common = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+        dispatcher = numba.njit(**common, **options)(function)
         # With no writable cache folder, compile in each process instead of failing at import.
         with suppress(RuntimeError):
             dispatcher.enable_caching()
@@ -41,6 +43,10 @@ finite_kernel = _compiler(fastmath={"contract", "reassoc", "nsz", "nnan", "ninf"
 
 # For a small function inside a loop that must vectorise.
 inlined = _compiler(fastmath={"contract"}, forceinline=True)
+
+
+def cache_is_writable() -> bool:
+    return cast(Any, kernel(cache_is_writable)).stats.cache_path is not None
 
 
 class _OnCompile(event.Listener):  # type: ignore[misc]

@@ -2,16 +2,23 @@
 
 numba would run whatever machine code a file holds. So each file gets a checksum at its end, where
 numba does not read, and one without it is deleted before it can be loaded.
+
+Processes take turns at a kernel. Two that saved it at once could file one's code under the other's
+argument types, and the second can load what the first has compiled.
 """
 
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaError
+
+# No kernel takes this long to compile, so a process that still holds its lock has been suspended.
+_LONGEST_TURN_SECONDS = 60
 
 
 def guard_cache(dispatcher: Any) -> Callable[[Any], Any]:
@@ -34,7 +41,11 @@ def guard_cache(dispatcher: Any) -> Callable[[Any], Any]:
         return compile_kernel(signature)
 
     def compile_checked(signature: Any) -> Any:
-        with global_compiler_lock:  # or one thread would delete what another has just written
+        module = dispatcher.__module__.rpartition(".")[2]
+        lock = Path(dispatcher.stats.cache_path, f"{module}.{dispatcher.__name__}.lock")
+        with global_compiler_lock, ExitStack() as turn:
+            with suppress(OSError, NotImplementedError):  # no room, no locks, or no more time
+                turn.enter_context(FileLock(lock, _LONGEST_TURN_SECONDS))
             _delete([file for file, _ in _without_checksum(files(".nbc"))])
             compiled = compile_despite_files(signature)
             for file, content in _without_checksum(files(".nbc")):
