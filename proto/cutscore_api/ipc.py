@@ -4,6 +4,7 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 
 from cutscore_api.errors import InputError
@@ -11,6 +12,7 @@ from cutscore_api.limits import Limits
 
 _MAX_HEADER_BYTES = 32 << 20
 _ROWS_WITHOUT_BYTES = 1 << 20
+_LONG_BATCH_ROWS = 4096
 _DICTIONARY_BATCH, _RECORD_BATCH = 2, 3  # Arrow's Message.fbs
 
 
@@ -140,6 +142,21 @@ class _CheckedStream:
         self._limits.check("max_batch_bytes", sum(lengths), "Send smaller batches.")
 
 
+def _validate(batch: pa.RecordBatch) -> None:
+    """Arrow checks UTF-8 cell by cell, which a long column all in ASCII can be spared."""
+    if batch.num_rows >= _LONG_BATCH_ROWS and pa.string() in batch.schema.types:
+        batch.validate()
+        batch = pa.record_batch(list(map(_bytes_if_ascii, batch.columns)), batch.schema.names)
+    batch.validate(full=True)
+
+
+def _bytes_if_ascii(array: pa.Array) -> pa.Array:
+    if array.type != pa.string():
+        return array
+    is_ascii = np.frombuffer(array.buffers()[2] or b"", np.uint8).max(initial=0) < 128
+    return array.view(pa.binary()) if is_ascii else array
+
+
 def read_batches(chunks: Iterator[bytes], name: str, limits: Limits) -> Iterator[pa.RecordBatch]:
     """The valid batches of one stream or several. A stream with none gives an empty one."""
     source = _Bytes(chunks, name)
@@ -149,7 +166,7 @@ def read_batches(chunks: Iterator[bytes], name: str, limits: Limits) -> Iterator
             limits.check("max_columns", len(reader.schema.names))
             empty = True
             for batch in reader:
-                batch.validate(full=True)
+                _validate(batch)
                 empty = False
                 yield batch
             if empty:

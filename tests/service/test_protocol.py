@@ -91,6 +91,18 @@ def test_one_long_text_in_every_row_is_refused(server):
     assert outcome(server.address, messages(content, 10**5, spec))[1] == "MAX_HELD_BYTES"
 
 
+@pytest.mark.parametrize("rows", [10, 10_000])
+@pytest.mark.parametrize(
+    ("whole", "broken"),
+    [(b"Ann", b"A\xffn"), (struct.pack("<3i", 3, 6, 9), struct.pack("<3i", 3, 1 << 30, 9))],
+    ids=["not UTF-8", "a cell past the end"],
+)
+def test_broken_text_is_refused_in_a_batch_of_any_length(server, rows, whole, broken):
+    content = ipc(scores(rows).append_column("id", pa.array(["Ann"] * rows)))
+    assert outcome(server.address, messages(content, rows))[0] == "OK"
+    assert outcome(server.address, messages(content.replace(whole, broken, 1), rows)) == DAMAGED
+
+
 def test_a_message_that_is_not_protobuf(server):
     with wire.channel_to(server.address) as channel:
         responses = channel.stream_stream(f"/{SERVICE}/OptimalDiscriminant")(iter([b"\xff\xff"]))

@@ -24,6 +24,7 @@ from cutscore_server.data.numerals import (
 )
 from cutscore_server.statistics.support.arrays import Flags, Floats, Ints
 from cutscore_server.statistics.support.compiled import frozen, kernel
+from cutscore_server.statistics.support.lazy import lazy
 
 _Bytes = NDArray[np.uint8]
 
@@ -38,23 +39,24 @@ class Cells:
     """Some rows of one column."""
 
     column: Column
-    array: pa.Array  # of integers, doubles or text, or a dictionary of them
+    pieces: Sequence[pa.Array]  # consecutive, and of any types
     rows: Sequence[int] | Ints  # where each cell is in its table, from 1
 
-    @classmethod
-    def joined(cls, column: Column, arrays: list[pa.Array], rows: range | Ints) -> "Cells":
-        """The cells of consecutive arrays, whose types may differ."""
+    @lazy
+    def array(self) -> pa.Array:
+        """The pieces as one array of integers, doubles or text, or a dictionary of them."""
+        arrays, column = self.pieces, self.column
         if len(arrays) == 1:
-            return cls(column, plain(arrays[0], column), rows)
+            return plain(arrays[0], column)
         kinds = {array.type for array in arrays}
         if len(kinds) > 1 or not pa.types.is_primitive(*kinds):
             arrays = _of_one_type([decoded(plain(array, column)) for array in arrays])
-        return cls(column, plain(pa.concat_arrays(arrays), column), rows)
+        return plain(pa.concat_arrays(arrays), column)
 
     def take(self, indices: Ints) -> "Cells":
         rows = self.rows
         taken = rows.start + indices if isinstance(rows, range) else np.asarray(rows)[indices]
-        return Cells(self.column, self.array.take(indices), taken)
+        return Cells(self.column, [self.array.take(indices)], taken)
 
     @property
     def is_text(self) -> bool:
@@ -75,9 +77,8 @@ class Cells:
     def numbers(self, missing: Iterable[str] = ()) -> Floats:
         """The cells as doubles, NaN where missing. The result may be read-only."""
         codes = {*map(code_of, missing), *self.column.missing_codes}
-        array = decoded(self.array)
-        if self.is_text:
-            array = self._parsed(array, codes)
+        if (array := self._plain_numerals()) is None:
+            array = self._parsed(codes) if self.is_text else decoded(self.array)
         values: Floats = array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
         if not pa.types.is_integer(array.type):
             values = _as_typed(values)
@@ -92,11 +93,21 @@ class Cells:
     def _mark(self) -> str:
         return self.column.decimal_marks.get(self.column.index, "")
 
-    def _parsed(self, array: pa.Array, missing: set[str]) -> pa.Array:
+    def _plain_numerals(self) -> pa.Array | None:
+        """Text of nothing but digits, read the quick way. A file's pieces need no joining first."""
+        texts = self.pieces
+        if any(piece.type != pa.string() for piece in texts):
+            if not self.is_text:
+                return None
+            texts = [decoded(self.array)]
+        numbers = [read_plain_numbers(text, self._mark) for text in texts]
+        if any(some is None for some in numbers):
+            return None
+        return numbers[0] if len(numbers) == 1 else pa.concat_arrays(numbers)
+
+    def _parsed(self, missing: set[str]) -> pa.Array:
         """The numbers that the text spells, and null for missing codes. Any other is refused."""
-        if (numbers := read_plain_numbers(array, self._mark)) is not None:
-            return numbers
-        text = pc.utf8_trim_whitespace(array)
+        text = pc.utf8_trim_whitespace(decoded(self.array))
         numbers = read_numbers(text, self._mark)
         for other in pc.unique(text.filter(numbers.is_null())).drop_null():
             code = other.as_py()

@@ -67,7 +67,7 @@ class Crossing:
         self._levels: dict[Codes, str] = {}
 
     def _combine(self, batch: pa.RecordBatch) -> tuple[Ints, list[Codes]]:
-        cells = (Cells.joined(c, [batch.column(c.index)], range(0)) for c in self.columns)
+        cells = (Cells(c, [batch.column(c.index)], range(0)) for c in self.columns)
         return combine((each.categories() for each in cells), batch.num_rows)
 
     def count(self, batch: pa.RecordBatch) -> None:

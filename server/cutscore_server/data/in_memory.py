@@ -43,7 +43,7 @@ class InMemoryColumn:
     @property
     def is_text(self) -> bool:
         of_each_type = {array.type: array[:0] for array in self.arrays}
-        return Cells.joined(self.column, list(of_each_type.values()), range(0)).is_text
+        return Cells(self.column, list(of_each_type.values()), range(0)).is_text
 
     def part(self, rows: slice) -> Cells:
         start, stop, _ = rows.indices(len(self))
@@ -56,7 +56,7 @@ class InMemoryColumn:
                 for array, at in zip(arrays[first:], starts, strict=False)
             ]
         numbers = range(start + 1, stop + 1) if self.rows is None else self.rows[rows]
-        return Cells.joined(self.column, arrays, numbers)
+        return Cells(self.column, arrays, numbers)
 
     def take(self, indices: Ints) -> Cells:
         """The cells of these rows, in this order: at least one, and no more than a piece."""
@@ -67,8 +67,8 @@ class InMemoryColumn:
         arrays = [self.arrays[n].take(rows) for n, rows in zip(used, inside, strict=True)]
         back = np.empty_like(order)
         back[order] = np.arange(len(order))
-        array = Cells.joined(self.column, arrays, range(0)).array.take(back)
-        return Cells(self.column, array, self.row_numbers(indices))
+        array = Cells(self.column, arrays, range(0)).array.take(back)
+        return Cells(self.column, [array], self.row_numbers(indices))
 
     def error(self, reason: str, index: int, problem: str) -> InputError:
         return self.part(slice(index, index + 1)).error(reason, 0, problem)

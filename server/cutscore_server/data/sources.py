@@ -47,7 +47,7 @@ class Frame:
         return range(self.first_row, self.first_row + self.size)
 
     def __getitem__(self, column: Column) -> Cells:
-        return Cells.joined(column, self.arrays([column]), self.rows)
+        return Cells(column, self.arrays([column]), self.rows)
 
     def arrays(self, columns: Sequence[Column]) -> list[pa.Array]:
         """Each column's, one after another."""

@@ -43,7 +43,7 @@ from cutscore_server.statistics.support.blas import one_blas_thread
 from cutscore_server.statistics.support.parallel import ordered_map
 from cutscore_server.statistics.suppression import add_overlaps, count_overlaps
 
-_LONGEST_BLOCK = 1 << 17
+_LONGEST_BLOCK = 1 << 18
 _BLOCK_VALUES = 1 << 21
 _BANK_CELLS = 1 << 24  # a column costs the same however few of its rows are read
 _BLOCK_STEPS = 1 << 29  # a fraction of a second, so that a cancelled call stops soon

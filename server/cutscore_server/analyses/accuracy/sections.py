@@ -138,7 +138,7 @@ def _read_shares(cells: Cells) -> Floats:
     if not all(code.endswith("%") for code in codes if code):
         return cells.numbers()
     bare = pa.array([code.rstrip("% ") for code in codes], pa.large_string())
-    return replace(cells, array=bare).numbers() / 100
+    return replace(cells, pieces=[bare]).numbers() / 100
 
 
 def _read_prior(given: Given) -> Normal | None:

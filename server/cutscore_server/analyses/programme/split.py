@@ -145,7 +145,7 @@ def _is_blank(column: Column, array: pa.Array) -> bool:
         return not column.metadata.problem
     for some in (array[:1], array):
         try:
-            _, codes = Cells.joined(column, [some], range(0)).categories()
+            _, codes = Cells(column, [some], range(0)).categories()
         except (InputError, UnicodeDecodeError):  # a column that plays no part cannot fail
             return False
         if not all(map(means_no_number, codes)):

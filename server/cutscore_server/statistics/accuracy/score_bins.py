@@ -41,13 +41,17 @@ def _add(
     """An examinee's five terms are one vector, so they cost one addition for each group."""
     count, total, first = load(units, 0), load(units, LANES), load(units, 2 * LANES)
     second, error = load(units, 3 * LANES), load(units, 4 * LANES)
-    per_point = BINS / (high - low)
+    per_point, places = BINS / (high - low), np.empty(len(score), np.int32)
+    for i in range(len(score)):
+        at = (score[i] - low) * per_point
+        at = at if at > 0 else 0.0
+        places[i] = LANES * np.int32(at if at < BINS - 1 else BINS - 1.0)
     for i in range(len(score)):
         if weight[i] > 0 and se[i] >= 0:
             x = splat(score[i])
             powers = total + x * (first + x * second) + splat(se[i] * se[i]) * error
             terms = count + splat(weight[i]) * powers
-            place = LANES * int(min(max((score[i] - low) * per_point, 0.0), BINS - 1.0))
+            place = places[i]
             store(out, place, load(out, place) + terms)
             for column in range(len(rows)):
                 own = place + rows[column, i] * BINS * LANES

@@ -99,7 +99,7 @@ def _find_columns(source: Source) -> dict[str, Cells]:
                 f"{quoted(columns['raw'][0].name)}. Keep one for each."
             )
         rows = np.tile(cells[own[0]].rows, panels)
-        found[name] = Cells.joined(own[0], [cells[column].array for column in own], rows)
+        found[name] = Cells(own[0], [cells[column].array for column in own], rows)
     return found
 
 
@@ -118,7 +118,7 @@ def _as_printed(found: dict[str, Cells]) -> dict[str, Cells]:
     texts = {"raw": raws, "scale_score": [texts["scale_score"][row] for row in rows]}
     found = {name: cells.take(np.array(rows, np.int64)) for name, cells in found.items()}
     for name in (name for name in marked if found[name].is_text):
-        found[name] = replace(found[name], array=pa.array(texts[name], pa.large_string()))
+        found[name] = replace(found[name], pieces=[pa.array(texts[name], pa.large_string())])
     return found
 
 

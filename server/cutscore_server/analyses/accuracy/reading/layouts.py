@@ -79,7 +79,7 @@ class Wide:
         is_keyed = any(self.coding.keys)
         if not self._are_alike or len(marks) > 1 or (is_keyed and len(as_typed) > 1):
             return None
-        whole = Cells.joined(self.columns[0], arrays, frame.rows)
+        whole = Cells(self.columns[0], arrays, frame.rows)
         forms = np.zeros(frame.size, np.intp) if form is None else form
         is_sparse = is_bank and 2 * whole.array.null_count > len(whole.array)
         if is_sparse and not (is_keyed or self.coding.codes.meaning("", "")):
@@ -99,7 +99,7 @@ class Wide:
         """A bank's empty cells count for nothing, so only the rest are coded."""
         given = pc.indices_nonzero(whole.is_valid()).to_numpy().astype(np.int64)
         place, row = np.divmod(given[np.argsort(given % frame.size, kind="stable")], frame.size)
-        values = Cells(self.columns[0], whole.take(place * frame.size + row), row)
+        values = Cells(self.columns[0], [whole.take(place * frame.size + row)], row)
         cells = coded(values, self.coding, self.slots[form[row], place]).cells
         is_answer = cells != NOT_PRESENTED
         return Responses(

@@ -146,6 +146,6 @@ class Long:
             own = np.flatnonzero(item_of_cell == repeat[1])
             same = np.isin(cells, own) & (examinee == repeat[0])
             first, second = ids.row_numbers(np.flatnonzero(same)[:2])
-            name = Cells(self.item, pa.array([self.coding.names[repeat[1]]]), [second])
+            name = Cells(self.item, [pa.array([self.coding.names[repeat[1]]])], [second])
             problem = f"is answered by the same examinee in row {first:,}. Keep one answer."
             raise name.error("REPEATED_ANSWER", 0, problem)
