@@ -20,6 +20,7 @@ from cutscore_server.statistics.oda.inference.multiplier import needs_multiplier
 from cutscore_server.statistics.oda.inference.permutation import (
     SCORES_KEPT,
     NullDistribution,
+    SharedDraws,
     Stopping,
     permute_optima,
 )
@@ -34,6 +35,7 @@ DEFAULT_ITERATIONS = 10_000
 DEFAULT_LOO_ITERATIONS = 1000
 FEWEST_ITERATIONS = 100
 FEWEST_FAMILY_ITERATIONS = 1000
+MOST_SHARED_ITERATIONS = 100_000
 DEFAULT_CORRECTIONS = 1000
 FEWEST_CORRECTIONS = 20
 
@@ -47,6 +49,7 @@ EXACT_STEPS = 1e8
 BESIDE_EXACT_STEPS = 1e7
 BESIDE_EXACT_CASES = 2000
 # Past these steps too, a default test stops early at a p of `LARGE_P`, or of twice the target.
+# And it is not run where a bound shows p to be tiny.
 STEPS_WORTH_STOPPING = 2e8
 LARGE_P = 0.1
 # The confidence that p is that large, at which a screen's default leave-one-out tests stop.
@@ -66,15 +69,17 @@ class Workload:
     """The steps that an attribute or a family takes, and the permutations in its test.
 
     If `exact_suffices`, nothing asks for those, and they are too much work to go beside an exact p.
-    With a `large_p`, they are too much work to go on with once p is that large. `corrections` are
-    the resamples that correct for optimism where `bootstrap` is not given. `attributes` counts
-    those that the call screens together.
+    If `bound_suffices`, they are too much to spend on a p that is known to be tiny. With a
+    `large_p`, they are too much to go on with once p is that large. `corrections` are the resamples
+    that correct for optimism where `bootstrap` is not given. `attributes` counts those that the
+    call screens together.
     """
 
     steps: float = 0.0
     iterations: int = 0
     nulls: tuple[NullDistribution, ...] = ()
     exact_suffices: bool = False
+    bound_suffices: bool = False
     large_p: float | None = None
     corrections: int = 0
     attributes: int = 1
@@ -125,6 +130,13 @@ def plan_model(
     return replace(tests, steps=steps + tests.steps, corrections=corrections, attributes=attributes)
 
 
+def share_draws(workload: Workload, problem: Problem, shared: SharedDraws) -> Workload:
+    if workload.attributes == 1 or not 0 < workload.iterations <= MOST_SHARED_ITERATIONS:
+        return workload
+    permutations, *others = workload.nulls
+    return replace(workload, nulls=(shared.remember(permutations, problem), *others))
+
+
 def _plan_corrections(problem: Problem, options: Options, spare_steps: float) -> int:
     """A large sample needs few resamples: its optimism is small, and so is the error in that."""
     is_wanted = options.searches and problem.tally.classes == 2 and not options.test.off
@@ -149,13 +161,22 @@ def plan_test(problem: Problem, test: TestOptions, spare_steps: float) -> Worklo
     each = sum(null.steps for null in nulls)
     allowed = min(max(len(nulls) * TEST_STEPS, FEWEST_ITERATIONS * each), spare_steps / 2)
     iterations = test.iterations or _afford(DEFAULT_ITERATIONS, each, allowed)
-    is_asked = any((test.iterations, test.stop, test.stop_up, test.adjust, test.seconds))
     workload = Workload(_cap_by_time(iterations * each, test), iterations, nulls)
-    if is_asked or problem.tally.cases <= BESIDE_EXACT_CASES:
+    if not _may_spare(test, problem.tally.cases):
         return workload
     in_full = DEFAULT_ITERATIONS * each
-    large_p = _large_p(test) if in_full > STEPS_WORTH_STOPPING else None
-    return replace(workload, exact_suffices=in_full > BESIDE_EXACT_STEPS, large_p=large_p)
+    return replace(
+        workload,
+        exact_suffices=in_full > BESIDE_EXACT_STEPS,
+        bound_suffices=in_full > STEPS_WORTH_STOPPING,
+        large_p=_large_p(test) if in_full > STEPS_WORTH_STOPPING else None,
+    )
+
+
+def _may_spare(test: TestOptions, cases: int) -> bool:
+    """Whether the sample is large, and no option asks for its permutations."""
+    is_asked = any((test.iterations, test.stop, test.stop_up, test.adjust, test.seconds))
+    return cases > BESIDE_EXACT_CASES and not is_asked
 
 
 def plan_loo_stopping(steps_each: float, workload: Workload, options: Options) -> Stopping:
@@ -196,7 +217,9 @@ def plan_family(
         iterations = _afford(wanted, steps, min(allowed, spare_steps / 4))
         if not fits or iterations < min(wanted, FEWEST_FAMILY_ITERATIONS):
             return Workload()
-    return Workload(_cap_by_time(iterations * steps, test), iterations)
+    spares = _may_spare(test, cases) and not test.family_wise
+    workload = Workload(_cap_by_time(iterations * steps, test), iterations)
+    return replace(workload, bound_suffices=spares and workload.steps > STEPS_WORTH_STOPPING)
 
 
 def start_work(steps: float, call: Call) -> Tick:

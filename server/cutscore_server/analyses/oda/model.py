@@ -10,6 +10,7 @@ from cutscore_server.analyses.oda.options import Options, TestOptions
 from cutscore_server.analyses.oda.reading.levels import NO_LEVELS
 from cutscore_server.analyses.oda.reading.samples import Sample
 from cutscore_server.statistics.oda.inference.bootstrap import Corrected, Resamples, bootstrap
+from cutscore_server.statistics.oda.inference.bound import TINY_P, bound_p
 from cutscore_server.statistics.oda.inference.ess_interval import chance_ess, ess_interval
 from cutscore_server.statistics.oda.inference.exact import exact_p, exact_steps
 from cutscore_server.statistics.oda.inference.multiplicity import sidak_level
@@ -36,6 +37,7 @@ class Model:
     confusions: dict[str, Confusion] = field(default_factory=dict)  # train, loo and holdout
     test: MonteCarlo | None = None
     exact_p: float | None = None
+    bound_p: float | None = None
     loo: LeaveOneOut | None = None
     stable: bool | None = None
     loo_test: MonteCarlo | None = None
@@ -50,7 +52,7 @@ class Model:
 
     @property
     def p_value(self) -> float | None:
-        return self.test.p_value if self.exact_p is None and self.test else self.exact_p
+        return self.exact_p or self.bound_p or (self.test.p_value if self.test else None)
 
 
 def stopping_rule(test: TestOptions) -> Stopping:
@@ -88,7 +90,9 @@ def fit_model(
                 "`exact` to get the Monte Carlo p."
             )
             raise LimitError("SEARCH_TOO_LARGE", message, name, option="exact")
-    if model.exact_p is None or not workload.exact_suffices:
+    if model.exact_p is None and workload.bound_suffices:
+        model.bound_p = bound if (bound := bound_p(problem, best.score)) < TINY_P else None
+    if not (model.bound_p or (model.exact_p and workload.exact_suffices)):
         model.test = _run_test(workload, best.score, test.seed, stopping_rule(test), tick)
     if options.validation.loo:
         _add_leave_one_out(model, problem, best, workload, options, tick)

@@ -138,7 +138,7 @@ def model_notes(model: Model, workload: Workload, summary: Row, options: Options
     if options.goal and design.problem and best:
         yield from note_surprises(design, design.problem, best, options)
     is_cut_short = not options.test.iterations and workload.iterations < DEFAULT_ITERATIONS
-    if workload.nulls and is_cut_short and (test or model.exact_p is None):
+    if workload.nulls and is_cut_short and (test or model.p_value is None):
         yield (
             f"the work is large, so the test has {workload.iterations:,} permutations. "
             "Set `iterations` for more"
@@ -162,7 +162,7 @@ def model_notes(model: Model, workload: Workload, summary: Row, options: Options
     if best and options.searches and best.optima > 1:
         tied = f"{best.optima:,}{'' if best.all_counted else ' or more'}"
         yield f"{tied} rules tie for the best; the ties table lists others"
-    if model.p_value == SMALLEST_P:
+    if model.exact_p == SMALLEST_P:
         yield f"the exact p is below {SMALLEST_P:g}, which is given in its place"
     if not options.searches:
         caution = ", and p holds only if it was chosen without sight of these cases"

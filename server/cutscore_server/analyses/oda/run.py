@@ -34,12 +34,14 @@ from cutscore_server.analyses.oda.tables.layouts import Row, Rows, tables_of
 from cutscore_server.analyses.oda.tables.predictions import predict_rows
 from cutscore_server.analyses.tables import counted
 from cutscore_server.data.doubts import Remarks
+from cutscore_server.statistics.oda.inference.bound import TINY_P
 from cutscore_server.statistics.oda.inference.family_wise import Member
 from cutscore_server.statistics.oda.inference.multiplicity import (
     permute_family,
     step_down_minimum_p,
     step_down_sidak,
 )
+from cutscore_server.statistics.oda.inference.permutation import SharedDraws
 from cutscore_server.statistics.oda.work import PIECE_STEPS, Tick, TooLargeError
 from cutscore_server.statistics.support.arrays import Flags
 from cutscore_server.statistics.support.parallel import ordered_map
@@ -131,7 +133,7 @@ def run(options: Options, call: Call) -> Outcome:
             for batch in predict_rows(model, screening.holdout) if predicts else ():
                 predictions.append(batch)
         if screening.family:
-            _add_family_p(screening, screening.family.iterations, options, call, tick)
+            _add_family_p(screening, screening.family, options, call, tick)
         if predicts and not screening.sample.classes:
             call.note("The data have no classes to score. See the predictions table.")
         ranked = _rank(screening, options.test.target)
@@ -175,13 +177,16 @@ def _plan(name: str, inputs: Inputs, held_bytes: int, options: Options, call: Ca
     if holdout and options.searches:
         check_holdout(holdout, sample.classes)
 
+    shared = SharedDraws()
+
     def set_up(attribute: AttributeRun) -> Design | None:
         call.progress("Tallying", 0, 0)
         with attribute.catch_failure():
             attribute.design = make_design(sample, attribute.candidate, options, attribute.remarks)
         if attribute.design and (problem := attribute.design.problem):
             share = spare_steps / len(attributes)
-            attribute.workload = budget.plan_model(problem, options, share, len(attributes))
+            workload = budget.plan_model(problem, options, share, len(attributes))
+            attribute.workload = budget.share_draws(workload, problem, shared)
             attribute.pair_workloads = pairs.plan_pairs(attribute.design, options, share)
         return attribute.design
 
@@ -240,28 +245,31 @@ def _map_attributes(
 
 
 def _add_family_p(
-    screening: Screening, iterations: int, options: Options, call: Call, tick: Tick
+    screening: Screening, work: budget.Workload, options: Options, call: Call, tick: Tick
 ) -> None:
-    """Adjusts the attributes' p values for one another, by so many permutations or else by Sidak.
+    """Adjusts the attributes' p values for one another, by permutation or else by Sidak.
 
-    Rules for stopping judge one p, so they don't apply.
+    Rules for stopping judge one p, so they don't apply. A tiny p comes first in the steps, and
+    changes no other's, so it can be left out of the permutations.
     """
     tested = [one for one in screening.attributes if one.summary.get("p_value") is not None]
     if not tested:
         return
     sample, summaries = screening.sample, [attribute.summary for attribute in tested]
     own = np.array([summary["p_value"] for summary in summaries])
-    if iterations:
+    adjusted, how = step_down_sidak(own), {"family_method": "Sidak"}
+    drawn = np.flatnonzero(own >= (TINY_P if work.bound_suffices else 0))
+    if work.iterations and (len(drawn) > 1 or not work.bound_suffices):
         usable, test = sample.actual >= 0, options.test
-        members = [_make_member(one.design, sample, usable, options) for one in tested]
+        members = [_make_member(tested[i].design, sample, usable, options) for i in drawn]
         ranks = permute_family(
-            sample.cases(usable), members, iterations, test.seed, test.seconds, tick
+            sample.cases(usable), members, work.iterations, test.seed, test.seconds, tick
         )
-        estimated = np.array([row["exact_p"] or row["estimated_p"] for row in summaries])
-        adjusted = step_down_minimum_p(ranks, own, estimated)
+        rows = (summaries[i] for i in drawn)
+        estimated = np.array([r["exact_p"] or r["bound_p"] or r["estimated_p"] for r in rows])
+        least = np.delete(adjusted, drawn).max(initial=0)
+        adjusted[drawn] = np.maximum(step_down_minimum_p(ranks, own[drawn], estimated), least)
         how = {"family_method": "minimum p", "family_iterations": ranks.shape[1] - 1}
-    else:
-        adjusted, how = step_down_sidak(own), {"family_method": "Sidak"}
     for summary, p in zip(summaries, adjusted.tolist(), strict=True):
         summary.update(how, family_p=p)
     notes.check_family_resolution(summaries, options.test.target, call)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from cutscore_server.statistics.oda.inference.bound import TINY_P
 from cutscore_server.statistics.oda.inference.exact import SMALLEST_P, exact_p, exact_steps
 from cutscore_server.statistics.oda.inference.multiplier import needs_multipliers, perturb_optima
 from cutscore_server.statistics.oda.inference.permutation import (
@@ -38,8 +39,6 @@ FEWEST_ITERATIONS = 1000
 # The steps that a test may take: by permutation, and exactly on cuts and on sets of categories.
 _PERMUTATION_STEPS, _CUT_STEPS, _SET_STEPS = 1e9, 2e10, 1e8
 _CHEAP_STEPS, _FEW_CASES = 2e6, 1000
-# A ceiling below this is reported as the p, unless the exact one is cheap.
-_TINY_P = 1e-10
 _FIRST_DRAWS = 100
 
 
@@ -99,7 +98,7 @@ class Significance:
         return exact_steps(problem, self.score, _CUT_STEPS if has_one_cut else _SET_STEPS)
 
     def _find_p(self) -> PValue:
-        if self.ceiling < _TINY_P and not self._is_cheap:
+        if self.ceiling < TINY_P and not self._is_cheap:
             return self._bound
         if self._exact_steps < math.inf:
             p = exact_p(self.pose(), self.score, self.tick)

@@ -6,6 +6,7 @@ from typing import Any
 from cutscore_server.analyses.oda.goals import describe_goal
 from cutscore_server.analyses.oda.options import Options
 from cutscore_server.analyses.oda.report.rows import Model
+from cutscore_server.statistics.oda.inference.bound import TINY_P
 
 _FAMILY_METHODS = {
     "minimum p": "Westfall and Young's (1993) step-down minimum p, held to no more than Holm's",
@@ -88,6 +89,11 @@ def describe_procedure(models: list[Model], options: Options) -> Iterator[str]:
     if exact := known("exact_p"):
         where = "" if len(exact) == len(known("p_value")) else " where so marked"
         yield f"The p value is exact{where}."
+    if known("bound_p"):
+        yield (
+            f"Where a bound shows p to be below {TINY_P:g}, that bound is given, and no "
+            "permutations were drawn."
+        )
     if known("multiplier_p"):
         yield (
             "To allow for weights that are related to the attribute, p is the larger of the "

@@ -18,7 +18,8 @@ _TARGETS = (0.001, 0.01, 0.05, 0.1)
 
 def add_rows(model: Model, options: Options, rows: Rows) -> None:
     summary, test, p = rows["summary"][0], model.test, model.p_value
-    summary.update(p_value=p, exact_p=model.exact_p, loo_stable=model.stable)
+    summary.update(p_value=p, exact_p=model.exact_p, bound_p=model.bound_p)
+    summary["loo_stable"] = model.stable
     summary.update(seed=options.test.seed, iterations=test.iterations if test else 0)
     if options.goal and model.fit:
         summary["optimum"] = 100 * model.fit.score

@@ -25,7 +25,7 @@ LAYOUTS = {
         "text: strength",
         "real: d weighted_accuracy weighted_ess weighted_esp aggregated_ess",
         "whole: tied_rules unclassified",
-        "real: p_value estimated_p exact_p sidak_p family_p",
+        "real: p_value estimated_p exact_p bound_p sidak_p family_p",
         "whole: iterations family_iterations seed",
         "text: stopped_by",
         "real: loo_accuracy loo_ess loo_esp loo_weighted_ess loo_p loo_table_p",

@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+from hashlib import sha256
 
 import numpy as np
 
@@ -21,6 +23,7 @@ from cutscore_server.statistics.support.parallel import ordered_map, run_kernel
 ITERATIONS_BETWEEN_LOOKS = 100
 ITERATIONS_FOR_A_LARGE_P = 1000
 SCORES_KEPT = 1_000_000
+_MARGINS_KEPT = 16
 
 
 @dataclass(frozen=True)
@@ -130,6 +133,34 @@ def permute_optima(problem: Problem) -> NullDistribution:
     needs_only_rises = space.classes == 2 and not (problem.branches or space.needs_case)
     chosen = draw_weighted if needs_only_rises and tally.weighted and not sampler.by_table else draw
     return NullDistribution(chosen, batch_size(cells, steps), steps, tolerance, "p")
+
+
+class SharedDraws:
+    """Unweighted attributes with the same margins, as those with no ties have, get the same draws.
+
+    So the latest few margins' draws are kept.
+    """
+
+    def __init__(self) -> None:
+        self._kept_for: Callable[..., dict[tuple[int, int], Floats]]
+        self._kept_for = lru_cache(_MARGINS_KEPT)(lambda *margins: {})
+
+    def remember(self, null: NullDistribution, problem: Problem) -> NullDistribution:
+        """`null` is `permute_optima(problem)`."""
+        tally = problem.tally
+
+        @cache
+        def digest_margins() -> bytes:
+            by_value = np.einsum("kgc->kg", tally.count)
+            return sha256(by_value.tobytes() + tally.count[-1].tobytes()).digest()
+
+        def draw(keys: Keys, tick: Tick) -> Floats:
+            kept = self._kept_for(problem.space, problem.objective, tally.groups, digest_margins())
+            if (scores := kept.get(batch := (int(keys[0]), len(keys)))) is None:
+                scores = kept[batch] = null.draw(keys, tick)
+            return scores
+
+        return null if tally.weighted else replace(null, draw=draw)
 
 
 def draw_pieces(
