@@ -244,3 +244,11 @@ def test_a_script_prints_megaodas_figures(tmp_path, capsys):
     assert "Fisher's exact test, one-sided: p = " in report
     assert "That p is MegaODA's. It is not valid" in report
     assert "Diagnostic accuracy" not in report
+
+
+def test_a_mean_at_an_exact_half_rounds_up():
+    x = [1, 1, 1, 2, 2, 3, 3, 4, 3, 3, 4, 4, 5, 5, 6, 7]  # the means are 2.125 and 4.625
+    data = {"y": [0] * 8 + [1] * 8, "x": x, "z": x[::-1]}
+    report = oda(data, class_="y", layout="table1").report
+    assert "2.13 (1.13)" in report
+    assert "4.63 (1.41)" in report

@@ -100,6 +100,8 @@ def _texts(array: pa.Array) -> pa.Array:
             used = array.indices.dictionary_encode()
             values = array.dictionary.cast(pa.large_string())
             return _texts(values.take(used.dictionary)).take(used.indices)
+        if pa.types.is_boolean(array.type):  # 0 and 1, as the analyses read them
+            array = array.cast(pa.int8())
         texts = array.cast(pa.large_string())
         texts.validate(full=True)
         return pc.utf8_slice_codeunits(texts, 0, _LONGEST_TEXT)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from cutscore_server.analyses.tables import counted
+from cutscore_server.reports.tables import format_number
 from cutscore_server.statistics.accuracy import summed_scores
 from cutscore_server.statistics.accuracy.block import Block
 from cutscore_server.statistics.accuracy.examinees import Examinees
@@ -53,7 +54,8 @@ def describe_blanks(sums: Sums, found: Findings) -> str:
         return note
     at_or_above = weights[::-1].cumsum()[-2::-1].clip(0) / weights.sum()
     cuts = found.method.cut_sets[0].given
-    rates = ", ".join(f"{r:.2%} at {cut:g}" for r, cut in zip(at_or_above, cuts, strict=True))
+    pairs = zip(at_or_above, cuts, strict=True)
+    rates = ", ".join(f"{format_number(100 * rate, 2)}% at {cut:g}" for rate, cut in pairs)
     return f"{note} Scored 0 (`omitted` set to ''), they would give a pass rate of {rates}."
 
 

@@ -8,6 +8,7 @@ from cutscore_server.analyses.accuracy.items import Items
 from cutscore_server.analyses.accuracy.reading.coding import Coding
 from cutscore_server.analyses.tables import REAL, TEXT, column
 from cutscore_server.data.doubts import Remarks
+from cutscore_server.reports.tables import format_number
 from cutscore_server.statistics.accuracy.item_fit import ItemFit, measure_fit
 from cutscore_server.statistics.accuracy.misfit import Cause, find_misfit
 from cutscore_server.statistics.accuracy.response_patterns import Patterns
@@ -91,6 +92,6 @@ def _describe(items: Items, fit: ItemFit, index: int) -> str:
     form = f" of form {quoted(item.form)}" if item.form else ""
     backwards = f", and falls where it should rise (r = {correlation:.2f})"
     return (
-        f"{quoted(item.name)}{form} has a mean score of {fit.observed[index]:.2f} where "
-        f"{fit.expected[index]:.2f} is expected{backwards if correlation < -0.05 else ''}"
+        f"{quoted(item.name)}{form} has a mean score of {format_number(fit.observed[index], 2)} "
+        f"where {fit.expected[index]:.2f} is expected{backwards if correlation < -0.05 else ''}"
     )

@@ -143,6 +143,9 @@ def _serialised(batch: pa.RecordBatch) -> pa.Buffer:
 def _is_blank(column: Column, array: pa.Array) -> bool:
     if array.null_count == len(array):
         return not column.metadata.problem
+    first = array[0].as_py() if pa.types.is_integer(array.type) else None  # as responses are
+    if first is not None and not column.is_missing(str(first)):
+        return False
     for some in (array[:1], array):
         try:
             _, codes = Cells(column, [some], range(0)).categories()

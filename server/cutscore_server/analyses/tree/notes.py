@@ -8,6 +8,7 @@ from cutscore_server.analyses.oda.tables.layouts import Row, Rows
 from cutscore_server.analyses.tables import counted
 from cutscore_server.analyses.tree.options import Options
 from cutscore_server.analyses.tree.reading import Data
+from cutscore_server.reports.tables import format_number
 from cutscore_server.statistics.tree.growing import (
     ENUMERATED_SHARE,
     FIRST_SHARE,
@@ -27,7 +28,8 @@ _ADMIT_UNSTABLE = (
 
 
 def _name_rule(attribute: str, ess: float, options: Options) -> str:
-    return f"{quoted(attribute)} ({'weighted ESS' if options.data.weight else 'ESS'} {ess:.2f})"
+    name = "weighted ESS" if options.data.weight else "ESS"
+    return f"{quoted(attribute)} ({name} {format_number(ess, 2)})"
 
 
 def tell_of_unstable(summary: Row, options: Options) -> Iterator[str]:

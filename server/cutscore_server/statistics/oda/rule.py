@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from decimal import Context, Decimal
+from functools import lru_cache
 
 import numpy as np
 
@@ -20,6 +21,7 @@ def midpoints(low: Floats, high: Floats) -> Floats:
     return np.where(cuts < high, cuts, low)
 
 
+@lru_cache(maxsize=1024)  # a tree meets the same few cuts at every node
 def midpoint(low: float, high: float) -> float:
     return float(midpoints(np.array([low]), np.array([high]))[0])
 

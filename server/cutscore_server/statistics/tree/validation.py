@@ -30,8 +30,8 @@ from cutscore_server.statistics.tree.procedure import Procedure
 from cutscore_server.statistics.tree.tree import Side, list_leaves, score, tabulate
 
 ITERATIONS_IN_A_FOLD = 2000
-# With fewer rows x attributes the work is mostly in Python, and threads would only take turns.
-_VALUES_WORTH_THREADS, _WEIGHTED_VALUES_WORTH_THREADS = 1_000_000, 100_000
+# With fewer rows x attributes and no weights, the work is mostly Python's, and threads take turns.
+_VALUES_WORTH_THREADS = 1_000_000
 _STEPS_PER_DEALT_ROW = 100.0
 
 
@@ -73,8 +73,8 @@ def cross_validate(
         ]
         return [Side(0, *halves), Side(1, *halves)], True
 
-    least = _VALUES_WORTH_THREADS if cases.weight is None else _WEIGHTED_VALUES_WORTH_THREADS
-    each = ordered_map if len(rows) * len(attributes.values) >= least else map
+    is_light = cases.weight is None and len(rows) * len(attributes.values) < _VALUES_WORTH_THREADS
+    each = map if is_light else ordered_map
     results = list(each(validate, _deal(cases.stratum.take(rows), size, folds, procedure.seed)))
     confusion = tabulate([side for sides, _ in results for side in sides])
     return Validation(confusion, len(results), sum(has_no_tree for _, has_no_tree in results))

@@ -117,8 +117,8 @@ class ItemTable:
                 self.rename(alike[0], name)
 
     @property
-    def names(self) -> set[str]:
-        return set(self._columns)
+    def names(self) -> frozenset[str]:
+        return frozenset(self._columns)
 
     def __contains__(self, name: str) -> bool:
         return name in self._columns

@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import count, islice
 
 from cutscore_api.errors import InputError, quoted
 from cutscore_server.analyses.accuracy.items.columns import ItemTable, number_in
@@ -56,8 +58,10 @@ class _Row:
 
     def number(self, *names: str, default: float = math.nan) -> float:
         """The value in the first of these columns that has one."""
-        values = (self.table.numbers(name)[self.index] for name in names)
-        return next((value for value in values if not math.isnan(value)), default)
+        for name in names:
+            if not math.isnan(value := self.table.numbers(name)[self.index]):
+                return value
+        return default
 
     def text(self, *names: str) -> str:
         """The text in the first of these columns that has any."""
@@ -66,12 +70,10 @@ class _Row:
 
     def series(self, prefix: str, first: int = 1, suffix: str = "") -> list[float]:
         """The values in prefix1, prefix2, ..., up to the last that is filled."""
-        values: list[float] = []
-        while (name := f"{prefix}{first + len(values)}{suffix}") in self.table:
-            values.append(self.table.numbers(name)[self.index])
-        beyond = [f"{prefix}{first + len(values) + k}{suffix}" for k in range(1, 10)]
-        if not math.isnan(self.number(*filter(self.table.__contains__, beyond))):
-            raise self.error(f"has no {name}, but has a later one.")
+        run, lacking, beyond = _find_series(self.table.names, prefix, first, suffix)
+        values = [self.table.numbers(name)[self.index] for name in run]
+        if not math.isnan(self.number(*beyond)):
+            raise self.error(f"has no {lacking}, but has a later one.")
         while values and math.isnan(values[-1]):
             values.pop()
         return values
@@ -107,6 +109,17 @@ class _Row:
             thresholds,
             self.number("c", "g", default=0),
         )
+
+
+@lru_cache(maxsize=16)
+def _find_series(
+    columns: frozenset[str], prefix: str, first: int, suffix: str
+) -> tuple[list[str], str, list[str]]:
+    """The numbered columns up to the first gap, the one that is lacking, and any just beyond."""
+    names, run = (f"{prefix}{number}{suffix}" for number in count(first)), []
+    while (name := next(names)) in columns:
+        run.append(name)
+    return run, name, [later for later in islice(names, 9) if later in columns]
 
 
 def _with_difficulties(row: _Row) -> Item:

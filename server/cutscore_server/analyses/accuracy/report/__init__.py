@@ -6,6 +6,7 @@ Either leads with a test's first method. A full page leaves the others to its ap
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from cutscore_server.analyses.accuracy.options import Options
@@ -106,9 +107,10 @@ def _build_details(options: Options, tables: Tables) -> Iterator[Part]:
 def _keep_lead(test: Analysed[Options]) -> Tables:
     """The test's tables, without the other methods' rows beside the leading method's."""
     tables = {name: t for name, t in tables_of(test.outcome).items() if name != "differences"}
+    lead = pa.scalar(test.options.methods[0].name)
     for name, table in tables.items():
         if "method" in table.schema.names:
-            tables[name] = table.filter(pc.field("method") == test.options.methods[0].name) or table
+            tables[name] = table.filter(pc.equal(table["method"], lead)) or table
     return tables
 
 

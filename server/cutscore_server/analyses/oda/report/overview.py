@@ -85,10 +85,13 @@ def _format_statistics(row: Row, scale: float, is_whole: bool) -> dict[str, str]
     With `is_whole`, the quartiles need no decimals.
     """
     digits = max(0, 2 - math.floor(math.log10(scale or 1)))
-    form = f"z,.{digits}f" if digits <= 6 and scale < 1e9 else ".3g"
-    forms = {"mean": form, "sd": form}
-    forms |= dict.fromkeys(_QUARTILES, "z,.0f" if is_whole and scale < 1e9 else form)
-    return {name: "-" if row[name] is None else format(row[name], forms[name]) for name in forms}
+    places = {"mean": digits, "sd": digits} | dict.fromkeys(_QUARTILES, 0 if is_whole else digits)
+
+    def write(value: float | None, places: int) -> str:
+        is_plain = value is None or (places <= 6 and scale < 1e9)
+        return format_number(value, places) if is_plain else f"{value:.3g}"
+
+    return {name: write(row[name], places[name]) for name in places}
 
 
 def _shorten_rule(model: Model) -> list[str]:
