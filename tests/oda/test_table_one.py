@@ -68,8 +68,9 @@ def test_many_attributes_are_one_table_with_the_significant_in_an_appendix(form)
     header, first, second, *rest = reading.table(result, form, "Attributes by y")
     summary, cut = rows(result, "summary")[0], rows(result, "rules")[0]["upper"]
     a, b = (own.marker for _, own in data.groupby("y"))
+    assert a.mean() == pytest.approx(9.885)  # an exact half
     assert dict(zip([*header[1:], ""], first[2:], strict=True)) == {
-        "a (n = 60)": f"{a.mean():.2f} ({a.std():.2f})",
+        "a (n = 60)": f"9.89 ({a.std():.2f})",
         "b (n = 60)": f"{b.mean():.2f} ({b.std():.2f})",
         "Rule": f"<= {cut}: a",
         "SMD": f"{summary['smd']:.2f}",
@@ -249,6 +250,6 @@ def test_a_script_prints_megaodas_figures(tmp_path, capsys):
 def test_a_mean_at_an_exact_half_rounds_up():
     x = [1, 1, 1, 2, 2, 3, 3, 4, 3, 3, 4, 4, 5, 5, 6, 7]  # the means are 2.125 and 4.625
     data = {"y": [0] * 8 + [1] * 8, "x": x, "z": x[::-1]}
-    report = oda(data, class_="y", layout="table1").report
+    report = oda(data, class_="y", layout="table").report
     assert "2.13 (1.13)" in report
     assert "4.63 (1.41)" in report

@@ -128,13 +128,13 @@ def test_no_record_reaches_the_log_or_stays_on_disk(tmp_path):
             return [path for path in paths if path.startswith(str(tmp_path))]
 
         def batches():
-            yield from (data, data)
+            yield from [data] * 4
             assert all(path.endswith("(deleted)") for path in wait_until(scratch_files))
 
         options = {"cuts": 0, "server": server.address, "examinees": True}
         assert (
             len(cutscore.classification_accuracy(batches(), **options).tables["examinees"])
-            == 800_000
+            == 1_600_000
         )
         with pytest.raises(cutscore.InputError, match="secret-id"):
             cutscore.classification_accuracy(data, theta="id", **options)
