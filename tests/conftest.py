@@ -1,9 +1,11 @@
 import os
+import sys
 
 import pytest
 from hypothesis import settings
 
 from cutscore_server.startup import collect_garbage_rarely
+from cutscore_server.warm_up import warm_up
 from tests.servers import running_server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -12,6 +14,12 @@ collect_garbage_rarely()  # the tests and numba keep many objects, which are slo
 
 for name in ("CUTSCORE_SERVER", "CUTSCORE_TOKEN", "CUTSCORE_TOKENS"):
     os.environ.pop(name, None)
+
+
+def pytest_sessionstart(session):
+    """Before workers start, the kernels are compiled on every core, so that none waits for them."""
+    if session.config.pluginmanager.has_plugin("dsession"):
+        warm_up(lambda: False, memory=sys.maxsize)
 
 
 def pytest_collection_modifyitems(items):

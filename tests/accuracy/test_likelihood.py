@@ -55,7 +55,7 @@ def examinees(items, answers, **options):
 def test_level_probabilities_are_within_1e_8(name, bounds, cuts):
     items, answers = sitting(name)
     edges = [bounds[0], *cuts, bounds[1]]
-    exact = [twins.posterior_integrals(items, row, edges) for row in answers]
+    exact = twins.posterior_integrals(items, answers, edges)
     found = examinees(items, answers, cuts=cuts, bounds=bounds)
     assert_allclose(level_probabilities(found), exact, rtol=0, atol=1e-8)
 
@@ -117,9 +117,7 @@ def test_a_normal_prior_weights_the_likelihood_and_eap_is_its_mean(sd):
             return -0.5 * ((theta - 0.3) / sd) ** 2
 
         edges = [-4, 0.25, 1, 4]
-        return np.array(
-            [twins.posterior_integrals(items, r, edges, log_prior, power) for r in answers]
-        )
+        return twins.posterior_integrals(items, answers, edges, log_prior, power)
 
     mean, square = integrals(1).sum(axis=1), integrals(2).sum(axis=1)
     assert_allclose(level_probabilities(found), integrals(0), rtol=0, atol=1e-8)
@@ -134,7 +132,7 @@ def test_a_tabulated_prior_is_a_density_through_its_points():
     def log_prior(theta):
         return np.log(np.interp(theta, range(-2, 4), [0, 1, 2, 3, 1, 0]) + 1e-300)
 
-    exact = [twins.posterior_integrals(items, row, [-2, 0.5, 3], log_prior) for row in answers]
+    exact = twins.posterior_integrals(items, answers, [-2, 0.5, 3], log_prior)
     found = examinees(items, answers, cuts=0.5, prior=prior)
     assert_allclose(level_probabilities(found), exact, rtol=0, atol=1e-8)
 

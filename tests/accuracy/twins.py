@@ -60,16 +60,21 @@ def warm_estimate(items, answers, bounds):
 
 
 def posterior_integrals(items, answers, edges, log_prior=np.zeros_like, power=0):
-    """Adaptive quadrature of theta^power times the posterior, between each pair of edges."""
+    """[examinee, level]: adaptive quadrature of theta^power times the posterior, between edges."""
 
     def log_posterior(theta):
-        return log_likelihood(items, answers, theta) + log_prior(theta)
+        """[theta, examinee]."""
+        logs = np.tile(log_prior(theta), (len(answers), 1))
+        for item, column in zip(items, np.transpose(answers), strict=True):
+            given = ~np.isnan(column)
+            logs[given] += np.log(probabilities(item, theta)[column[given].astype(int)])
+        return logs.T
 
-    top = log_posterior(np.linspace(edges[0], edges[-1], 801)).max()
+    top = log_posterior(np.linspace(edges[0], edges[-1], 801)).max(axis=0)
 
     def integrand(points):
         density = np.exp(log_posterior(points[:, 0]) - top)
-        return np.stack([density, density * points[:, 0] ** power], axis=1)
+        return np.stack([density, density * points**power], axis=1)
 
     def between(low, high):
         splits = [np.array([x]) for x in np.linspace(low, high, 6)[1:-1]]
@@ -78,7 +83,7 @@ def posterior_integrals(items, answers, edges, log_prior=np.zeros_like, power=0)
         ).estimate
 
     parts = np.array([between(*ends) for ends in pairwise(edges)])
-    return parts[:, 1] / parts[:, 0].sum()
+    return (parts[:, 1] / parts[:, 0].sum(axis=0)).T
 
 
 def summed_score_distribution(items, theta):

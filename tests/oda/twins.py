@@ -5,6 +5,7 @@ import random
 from collections import Counter, namedtuple
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import lru_cache
 
 Case = namedtuple("Case", "value actual weight group", defaults=(1, 0))
 
@@ -23,6 +24,7 @@ class Setup:
     bound: tuple | None = None  # a class, and its least sensitivity
 
 
+@lru_cache(maxsize=4096, typed=True)
 def exact(number):
     return Fraction(str(number))
 
