@@ -56,6 +56,7 @@ def installed_package(source, folder, *flags):
             "R_LIBS": os.pathsep.join(filter(None, [str(library), os.environ.get("R_LIBS")])),
             "R_PROFILE_USER": str(folder / "profile.R"),
             "LC_ALL": "C.UTF-8",
+            "PROCESSX_NOTIFY_OLD_SIGCHLD": "true",  # or R waits at exit for its forked workers
         },
     )
     shutil.copytree(source, r.source)

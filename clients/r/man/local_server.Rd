@@ -18,7 +18,9 @@ stop_local_server()
 \details{
 The command comes with Cutscore's Python package, and runs as a process of its own. After an
 installation its first start compiles the kernels, so the first calls are slow. Forked workers, as
-from \code{parallel::mclapply()}, share a server that was started before them.
+from \code{parallel::mclapply()}, share a server that was started before them. If R then takes ten
+seconds to quit, start it with the environment variable \env{PROCESSX_NOTIFY_OLD_SIGCHLD=true}, which
+lets the parallel package see its workers end.
 }
 \value{\code{local_server()} returns the address as \code{"host:port"}.}
 \examples{
