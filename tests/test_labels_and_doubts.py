@@ -89,6 +89,16 @@ def test_declared_levels_stay_apart_and_missing_takes_only_its_own():
     assert classes(fit(data, missing=["M"])) == ["m", "f", "NA"]
 
 
+def test_a_group_is_whole_in_a_file_joined_from_two_encodings(tmp_path):
+    lines = "".join(f"{n % 7 - 3},0.3,{('Süd', 'Öst', 'Nord')[n % 3]}\n" for n in range(90))
+    (path := tmp_path / "joined.csv").write_bytes(
+        b"theta,se,region\n" + 2 * lines.encode() + lines.encode("cp1252")
+    )
+    summary = classification_accuracy(path, cuts=0, group="region").tables["summary"]
+    sizes = dict(zip(summary["group"].to_pylist(), summary["n"].to_pylist(), strict=True))
+    assert sizes == {None: 270, "Nord": 90, "Süd": 90, "Öst": 90}
+
+
 def test_options_the_holdout_and_saved_rules_match_in_any_spelling():
     data = {"y": ["Ill", "Ill", "Well", "Well", "Lost"], "x": ["Red", "Red", "Blue", "Blue", "Red"]}
     shouted = {name: [value.upper() for value in values] for name, values in data.items()}
