@@ -81,7 +81,7 @@ def test_of_two_processes_that_need_a_kernel_one_compiles_it(tmp_path):
 
 
 AHEAD = """
-import multiprocessing, numba, pyarrow as pa, cutscore
+import numba, psutil, pyarrow as pa, cutscore
 from cutscore_server import warm_up
 from cutscore_server.statistics.support.compiled import when_compiling
 
@@ -92,7 +92,7 @@ for memory, missing in ((1 << 30, True), (1 << 40, False), (1 << 40, True)):
     with warm_up.compiling_ahead(examples, memory):
         if missing:
             numba.njit(lambda: 1)()
-        print(len([helper.join() for helper in multiprocessing.active_children()]))
+        print(len([helper.wait() for helper in psutil.Process().children()]))
 with when_compiling(lambda: compiled.append(1)):
     cutscore.classification_accuracy(data, **options)
 print(len(compiled))
