@@ -106,6 +106,21 @@ def test_a_clear_effect_in_a_large_sample_gets_the_bound_unless_iterations_are_a
     assert [(r["p_value"], r["bound_p"]) for r in by_attribute(asked).values()] == [(0.01, None)]
 
 
+def test_the_settings_repeat_a_call_that_spared_only_a_pair_or_the_family():
+    random, y = np.random.default_rng(0), np.arange(12_000) % 5
+    weighted = {"y": y, "x": random.normal(0.45 * (y == 4)).round(2)}
+    weighted["w"] = random.lognormal(0, 0.1, len(y))
+    paired = optimal_discriminant(weighted, class_="y", weight="w", pairwise=True, html=True)
+    assert "an upper bound showed p" in paired.html
+    assert any(paired.tables["pairs"]["bound_p"].to_pylist())
+    y = np.arange(30_000) % 2
+    binary = {"y": y, "clear": random.normal(y) > 0, "none": random.normal(0 * y) > 0}
+    family = optimal_discriminant(binary, class_="y")
+    assert by_attribute(family)["none"]["family_method"] == "Sidak"
+    for data, result in ((weighted, paired), (binary, family)):
+        assert optimal_discriminant(data, **result.settings).tables == result.tables
+
+
 def test_a_tiny_p_changes_no_other_family_p():
     whole, others = (
         by_attribute(optimal_discriminant(screen(2), class_="y", attribute=names))

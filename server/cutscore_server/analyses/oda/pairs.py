@@ -66,6 +66,7 @@ def compare_pairs(
             model = fit_model(pair, workload, _without_validation(options), max_work, tick)
             table = model.confusions["train"]
             row.update(rule=write_rule(model.rule, pair), p_value=model.p_value)
+            row["bound_p"] = model.bound_p
             row["ess"] = Performance.of(table.count.sum(axis=0)).ess
             if options.data.weight:
                 row["weighted_ess"] = Performance.of(table.mass.sum(axis=0)).ess

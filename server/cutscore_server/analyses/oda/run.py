@@ -158,6 +158,7 @@ def run(options: Options, call: Call) -> Outcome:
         one.workload.exact_suffices and one.summary.get("iterations") != budget.DEFAULT_ITERATIONS
         for one in attributes
     )
+    spared |= any(own.exact_suffices or own.bound_suffices for own in follow_ups + families)
     if planned == {budget.DEFAULT_ITERATIONS} and not spared:
         settings["iterations"] = budget.DEFAULT_ITERATIONS
     return Outcome(tables, settings, rows)

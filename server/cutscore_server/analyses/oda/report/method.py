@@ -89,11 +89,8 @@ def describe_procedure(models: list[Model], options: Options) -> Iterator[str]:
     if exact := known("exact_p"):
         where = "" if len(exact) == len(known("p_value")) else " where so marked"
         yield f"The p value is exact{where}."
-    if known("bound_p"):
-        yield (
-            f"Where a bound shows p to be below {TINY_P:g}, that bound is given, and no "
-            "permutations were drawn."
-        )
+    if known("bound_p") or any(row["bound_p"] for m in models for row in m.rows("pairs")):
+        yield f"No permutations were drawn where an upper bound showed p to be below {TINY_P:g}."
     if known("multiplier_p"):
         yield (
             "To allow for weights that are related to the attribute, p is the larger of the "

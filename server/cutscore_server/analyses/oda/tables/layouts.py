@@ -68,7 +68,9 @@ LAYOUTS = {
         "text: other", "whole: n", "real: auc other_auc difference lower upper p_value adjusted_p"
     ),
     "pairs": _layout(
-        "text: class other rule", "whole: n", "real: cut ess weighted_ess p_value adjusted_p"
+        "text: class other rule",
+        "whole: n",
+        "real: cut ess weighted_ess p_value bound_p adjusted_p",
     ),
     "characteristics": _layout(
         "text: class category predicted", "whole: n", "real: percent mean sd median q1 q3"

@@ -54,7 +54,7 @@ def _surprise_by_permutation(
 
     A permutation is such a draw on condition that each class keeps its `count`, so the log of
     that multinomial chance is added. Within a class, drawing without replacement only helps
-    (Hoeffding 1963, Theorem 4).
+    (Hoeffding 1963).
     """
     cases, gain = np.maximum(count.sum(axis=1, keepdims=True), 1), np.maximum(gain, 0)
     variance = np.maximum(squares - total**2 / cases, 0).max(axis=1)
