@@ -43,10 +43,14 @@ def python(*arguments, **options):
     return done.stdout.strip()
 
 
-def limited(name, amount):
-    import resource
+def after(step, *command):
+    """Python's arguments for a step and then a command. A `preexec_fn` can crash beside grpc."""
+    program = f"import os, resource, sys; {step}; os.execv(sys.argv[1], sys.argv[1:])"
+    return ["-c", program, *command]
 
-    return lambda: resource.setrlimit(getattr(resource, name), (amount, amount))
+
+def limit_files(size):
+    return f"resource.setrlimit(resource.RLIMIT_FSIZE, ({size}, {size}))"
 
 
 def test_a_damaged_kernel_cache_is_compiled_anew_and_mended(tmp_path):
@@ -69,7 +73,7 @@ def test_a_kernel_cache_that_cannot_be_written_stops_nothing(tmp_path):
     (program := tmp_path / "kernels.py").write_text(KERNELS)
     # There is room for an index, which would then point to a kernel that is not there.
     # -B, or Python would leave its own cached files cut short.
-    assert python("-B", program, preexec_fn=limited("RLIMIT_FSIZE", 3000)) == "42 True"
+    assert python(*after(limit_files(3000), sys.executable, "-B", program)) == "42 True"
     assert not list(tmp_path.rglob("*.nb*"))
 
 
@@ -158,7 +162,7 @@ def test_a_full_disk_on_standard_output_is_one_line(arguments):
 @on_linux
 def test_a_report_is_written_though_the_standard_streams_are_closed(tmp_path):
     command = [CUTSCORE, *SCORES, "-o", tmp_path / "report.html"]
-    assert subprocess.run(command, preexec_fn=lambda: os.closerange(0, 3)).returncode == 0
+    python(*after("os.closerange(0, 3)", *command))
     assert "Rudner" in (tmp_path / "report.html").read_text()
 
 
@@ -167,8 +171,8 @@ def test_a_report_that_only_partly_fits_is_an_error(tmp_path):
     room, unbuffered = 1 << 30, os.environ | {"PYTHONUNBUFFERED": "1"}
     with (tmp_path / "report.txt").open("wb") as file:
         file.seek(room - 100)
-        options = {"env": unbuffered, "preexec_fn": limited("RLIMIT_FSIZE", room)}
-        done = subprocess.run([CUTSCORE, *SCORES], stdout=file, stderr=subprocess.PIPE, **options)
+        command = [sys.executable, *after(limit_files(room), CUTSCORE, *SCORES)]
+        done = subprocess.run(command, stdout=file, stderr=subprocess.PIPE, env=unbuffered)
     assert done.returncode == 1
     assert done.stderr.endswith(b"Error: Cannot write to standard output: File too large.\n")
 
