@@ -97,6 +97,7 @@ def test_a_group_is_whole_in_a_file_joined_from_two_encodings(tmp_path):
     summary = classification_accuracy(path, cuts=0, group="region").tables["summary"]
     sizes = dict(zip(summary["group"].to_pylist(), summary["n"].to_pylist(), strict=True))
     assert sizes == {None: 270, "Nord": 90, "Süd": 90, "Öst": 90}
+    assert row(classification_accuracy(path, cuts=0, where="region=Süd"), "summary")["n"] == 90
 
 
 def test_options_the_holdout_and_saved_rules_match_in_any_spelling():

@@ -49,8 +49,16 @@ def label_key(value: Any) -> str:
 
     Nor does a full stop after a word make another label.
     """
-    key = plain_form(plain_form(code_of(value)).casefold())
+    key = plain_form(plain_form(ungarbled(code_of(value))).casefold())
     return key[:-1] if key.endswith(".") and key[-2:-1].isalpha() else key
+
+
+def ungarbled(code: str) -> str:
+    """SÃ¼d is Süd, in the UTF-8 rows of a file that was joined to one in Windows-1252."""
+    try:
+        return code.encode("cp1252").decode()
+    except UnicodeError:
+        return code
 
 
 def plain_form(code: str) -> str:

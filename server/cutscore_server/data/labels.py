@@ -13,6 +13,7 @@ from cutscore_server.data.columns import (
     means_no_number,
     number_of,
     plain_form,
+    ungarbled,
 )
 from cutscore_server.data.doubts import Remarks
 
@@ -92,12 +93,12 @@ def _merge_spellings(
     count: Callable[[], Mapping[str, int]],
     remarks: Remarks,
 ) -> dict[str, str]:
-    by_key = _collect(codes, _spelling_key)
+    by_key = _collect(codes, label_key)
     if len(by_key) == len(codes):
         return {}
-    is_one_label = len(by_key.keys() | set(map(_spelling_key, declared))) == 1
+    is_one_label = len(by_key.keys() | set(map(label_key, declared))) == 1
     has_alleles = any(GENOTYPE.fullmatch(c) and c not in (c.lower(), c.upper()) for c in codes)
-    declared_by_key = _collect(declared, _spelling_key)
+    declared_by_key = _collect(declared, label_key)
     labels: dict[str, str] = {}
     rows, merged, apart = count(), [], []
     for key, spellings in sorted(by_key.items()):
@@ -108,7 +109,7 @@ def _merge_spellings(
             alike = list(_collect(spellings, plain_form).values())
             apart += sorted(same[0] for same in alike) if len(alike) > 1 else []
         for same in alike:
-            ranks = {c: (c not in column.declared, _ungarbled(c) != c, -rows[c], c) for c in same}
+            ranks = {c: (c not in column.declared, ungarbled(c) != c, -rows[c], c) for c in same}
             label, *rarer = sorted(same, key=ranks.__getitem__)
             labels |= dict.fromkeys(rarer, label)
             merged += [f"{quoted(code)} as {quoted(label)}" for code in rarer]
@@ -122,18 +123,6 @@ def _merge_spellings(
     if apart:
         remarks.note(f"{where} {list_labels(apart)} stay apart. If they are one, write them alike.")
     return labels
-
-
-def _spelling_key(code: str) -> str:
-    return label_key(_ungarbled(code))
-
-
-def _ungarbled(code: str) -> str:
-    """SÃ¼d is Süd, in the UTF-8 rows of a file that was joined to one in Windows-1252."""
-    try:
-        return code.encode("cp1252").decode()
-    except UnicodeError:
-        return code
 
 
 def _collect(codes: Collection[str], key: Callable[[str], str]) -> dict[str, list[str]]:
