@@ -165,12 +165,9 @@ def plan_test(problem: Problem, test: TestOptions, spare_steps: float) -> Worklo
     if not _may_spare(test, problem.tally.cases):
         return workload
     in_full = DEFAULT_ITERATIONS * each
-    return replace(
-        workload,
-        exact_suffices=in_full > BESIDE_EXACT_STEPS,
-        bound_suffices=in_full > STEPS_WORTH_STOPPING,
-        large_p=_large_p(test) if in_full > STEPS_WORTH_STOPPING else None,
-    )
+    if in_full > STEPS_WORTH_STOPPING:
+        workload = replace(workload, bound_suffices=True, large_p=_large_p(test))
+    return replace(workload, exact_suffices=in_full > BESIDE_EXACT_STEPS)
 
 
 def _may_spare(test: TestOptions, cases: int) -> bool:

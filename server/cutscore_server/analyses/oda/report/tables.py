@@ -107,8 +107,8 @@ def build_tests(summary: Row, confidence: list[Row]) -> Iterator[Table]:
         stopped = _STOPPED.get(summary["stopped_by"], "")
         rows.append([f"Iterations{stopped}", f"{summary['iterations']:,}"])
         rows.append(["Estimated p", format_p(summary["estimated_p"])])
-    unsampled = {"exact_p": "p, exact", "bound_p": "p, an upper bound"}
-    own = next((unsampled[n] for n in unsampled if summary[n]), "p, (r + 1) / (n + 1)")
+    inexact = "p, an upper bound" if summary["bound_p"] else "p, (r + 1) / (n + 1)"
+    own = "p, exact" if summary["exact_p"] else inexact
     family = f"Family-wise p, step-down {summary['family_method']}"
     names = {
         "permutation_p": "Permutation p, (r + 1) / (n + 1)",

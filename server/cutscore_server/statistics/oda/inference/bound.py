@@ -1,7 +1,7 @@
 """A figure that p can't exceed, which spares a large sample's clear effect its permutations.
 
-With no effect, any one rule's score in a group averages at most `chance`, the score of the best
-single class. It is a sum of many small terms, so it rarely gains much more. That small chance is
+With no effect, any one rule's score in a group averages at most that of giving every case to the
+best class. It is a sum of many small terms, so it rarely gains much more. That small chance is
 multiplied over the groups, which are permuted apart, and added over the rules.
 """
 
@@ -36,7 +36,10 @@ def bound_p(problem: Problem, score: float) -> float:
 
 
 def _log_rules(problem: Problem) -> float:
-    """Of C classes on K values: at most C^K for categories, and else C! (K + 1)^(C - 1)."""
+    """Of C classes on K values: at most C^K for categories, and else C! (K + 1)^(C - 1).
+
+    `RuleSpace.rules` would not do: it is capped, and a bound needs the whole count.
+    """
     classes, values = problem.space.classes, problem.values
     if not problem.space.ordered:
         return values * math.log(classes)
